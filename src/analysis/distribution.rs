@@ -1,0 +1,148 @@
+//! Distributions of signed values, for a whole run and for each of its segments.
+
+use hdrhistogram::Histogram;
+use serde::Serialize;
+
+/// Values are counted in millionths of the unit shown: nanoseconds for milliseconds.
+const PER_UNIT: f64 = 1e6;
+
+/// Percentiles are by nearest rank and within 0.1%. The rest is exact.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Stats {
+    pub count: u64,
+    pub mean: f64,
+    pub min: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone)]
+struct Distribution {
+    /// The sizes of the values below zero, since a histogram is unsigned.
+    negative: Histogram<u64>,
+    rest: Histogram<u64>,
+    sum: i128,
+    min: i64,
+    max: i64,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        let empty = Histogram::new(3).expect("3 digits is a valid precision");
+        Self { negative: empty.clone(), rest: empty, sum: 0, min: i64::MAX, max: i64::MIN }
+    }
+}
+
+impl Distribution {
+    fn record(&mut self, value: i64) {
+        // Nine years, which keeps the histogram within the range that it can grow to.
+        let value = value.clamp(-1 << 58, 1 << 58);
+        let side = if value < 0 { &mut self.negative } else { &mut self.rest };
+        side.record(value.unsigned_abs()).expect("the histogram grows to fit");
+        self.sum += i128::from(value);
+        (self.min, self.max) = (self.min.min(value), self.max.max(value));
+    }
+
+    fn add(&mut self, other: &Self) {
+        for (side, more) in [(&mut self.negative, &other.negative), (&mut self.rest, &other.rest)] {
+            side.add(more).expect("the histogram grows to fit");
+        }
+        self.sum += other.sum;
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+    }
+
+    fn stats(&self) -> Option<Stats> {
+        let count = self.negative.len() + self.rest.len();
+        let percentile = |percent: u64| {
+            let rank = (count * percent).div_ceil(100);
+            let value = match rank.checked_sub(self.negative.len() + 1) {
+                Some(above) => at_rank(&self.rest, above + 1),
+                None => -at_rank(&self.negative, self.negative.len() + 1 - rank),
+            };
+            value.clamp(self.min, self.max) as f64 / PER_UNIT
+        };
+        (count > 0).then(|| Stats {
+            count,
+            mean: self.sum as f64 / count as f64 / PER_UNIT,
+            min: self.min as f64 / PER_UNIT,
+            p50: percentile(50),
+            p95: percentile(95),
+            p99: percentile(99),
+            max: self.max as f64 / PER_UNIT,
+        })
+    }
+}
+
+/// The middle of the bucket that holds the value of this rank, from 1.
+fn at_rank(histogram: &Histogram<u64>, rank: u64) -> i64 {
+    let quantile = (rank as f64 - 0.5) / histogram.len() as f64;
+    histogram.median_equivalent(histogram.value_at_quantile(quantile)) as i64
+}
+
+/// One quantity of one peer. A finished segment keeps only its figures, so sliders cost no memory.
+#[derive(Default)]
+pub struct Metric {
+    finished: Vec<Option<Stats>>,
+    finished_together: Option<Distribution>,
+    current: Distribution,
+}
+
+impl Metric {
+    /// A value for a segment that is already finished goes to the current one.
+    pub fn record(&mut self, segment: usize, millionths: i64) {
+        if segment > self.finished.len() {
+            let last = std::mem::take(&mut self.current);
+            self.finished.push(last.stats());
+            self.finished.resize(segment, None);
+            self.finished_together.get_or_insert_default().add(&last);
+        }
+        self.current.record(millionths);
+    }
+
+    /// Of one segment, or of the whole run.
+    pub fn stats(&self, segment: Option<usize>) -> Option<Stats> {
+        match (segment, &self.finished_together) {
+            (Some(segment), _) if segment != self.finished.len() => *self.finished.get(segment)?,
+            (None, Some(finished)) => {
+                let mut whole = finished.clone();
+                whole.add(&self.current);
+                whole.stats()
+            }
+            _ => self.current.stats(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn percentiles_are_the_nearest_rank_within_a_thousandth(
+            mut values in prop::collection::vec((-1000..1000_i64, 0..8_u32).prop_map(|(n, e)| n * 11_i64.pow(e)), 1..300),
+        ) {
+            let mut metric = Metric::default();
+            values.iter().enumerate().for_each(|(index, &value)| metric.record(index / 100, value));
+            values.sort();
+            let stats = metric.stats(None).unwrap();
+            prop_assert_eq!((stats.count, stats.min), (values.len() as u64, values[0] as f64 / 1e6));
+            for (percent, found) in [(50, stats.p50), (95, stats.p95), (99, stats.p99), (100, stats.max)] {
+                let exact = values[(values.len() * percent).div_ceil(100) - 1] as f64 / 1e6;
+                prop_assert!((found - exact).abs() <= exact.abs() * 0.001, "p{percent}: {found} for {exact}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_segment_without_values_has_no_figures() {
+        let mut metric = Metric::default();
+        metric.record(0, 1_000_000);
+        metric.record(2, 3_000_000);
+        let means = [0, 1, 2, 3].map(|segment| metric.stats(Some(segment)).map(|stats| stats.mean));
+        assert_eq!(means, [Some(1.0), None, Some(3.0), None]);
+    }
+}

@@ -1,0 +1,203 @@
+//! The one analysis. Plots, terminal output and JSON all take their numbers from here.
+//!
+//! It reads events as a stream. Each peer's must be in order, and the result is the same however
+//! the peers are interleaved, so every device of a run and every later `report` agree.
+
+mod clock;
+mod distribution;
+mod hitch;
+mod record;
+mod series;
+mod states;
+mod summary;
+mod tally;
+mod timeline;
+mod tracks;
+
+pub use distribution::Stats;
+pub use hitch::Cause;
+pub use series::Bucket;
+pub use states::Desync;
+pub use summary::{LinkIs, PeerSummary, SegmentSummary, Summary};
+pub use timeline::{Hitch, Lane, Line, Mark};
+
+use crate::capture::{CaptureError, Header, Reader};
+use crate::event::{EndReason, Event, Kind};
+use crate::settings::{Impairment, Settings};
+use crate::units::{PeerId, Tick, Time};
+use record::Record;
+use states::States;
+use std::collections::{BTreeMap, VecDeque};
+use tracks::Tracks;
+
+/// The part of a run between two changes.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub from_tick: Tick,
+    /// When the first peer whose events have come got there. Only plots use it.
+    pub from: Time,
+    pub settings: Settings,
+    /// The shared `[link]`.
+    pub link: Impairment,
+}
+
+pub struct Analysis {
+    header: Header,
+    records: Vec<Record>,
+    segments: Vec<Segment>,
+    tracks: Tracks,
+    states: States,
+    departures: BTreeMap<PeerId, (Tick, EndReason)>,
+    marks: Option<VecDeque<(Time, Mark)>>,
+    end: Option<EndReason>,
+}
+
+impl Analysis {
+    pub fn new(header: Header) -> Self {
+        let (profile, peers) = (&header.profile, header.profile.peers.len());
+        Self {
+            records: (0..peers).map(|peer| Record::new(profile, peer)).collect(),
+            segments: vec![Segment {
+                from_tick: 0,
+                from: Time::ZERO,
+                settings: profile.settings,
+                link: profile.link,
+            }],
+            tracks: Tracks::new(peers),
+            states: States::default(),
+            departures: BTreeMap::new(),
+            marks: None,
+            end: None,
+            header,
+        }
+    }
+
+    /// Also keeps what the plots need.
+    pub fn with_plots(header: Header) -> Self {
+        let mut analysis = Self { marks: Some(VecDeque::new()), ..Self::new(header) };
+        analysis.records.iter_mut().for_each(|record| record.lane = Some(Lane::default()));
+        analysis
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// Empty without plots.
+    pub fn lanes(&self) -> impl Iterator<Item = (PeerId, &Lane)> {
+        self.records.iter().filter_map(|record| record.lane.as_ref()).enumerate()
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = (Time, Mark)> {
+        self.marks.iter().flatten().copied()
+    }
+
+    /// `None` while the run goes on.
+    pub fn end_reason(&self) -> Option<EndReason> {
+        self.end
+    }
+
+    /// How far the events reach.
+    pub fn reached(&self) -> Time {
+        self.records.iter().map(|record| record.reached).max().unwrap_or_default()
+    }
+
+    /// Whether this peer's last event is in.
+    pub fn has_finished(&self, peer: PeerId) -> bool {
+        self.records[peer].finished.is_some()
+    }
+
+    /// Whether the game has gone on without this peer.
+    pub fn has_left(&self, peer: PeerId) -> bool {
+        self.departures.contains_key(&peer)
+    }
+
+    /// Takes an event that [`Event::is_possible`], and returns its time on the common clock.
+    pub fn add(&mut self, event: &Event) -> Time {
+        let peer = event.peer;
+        let (time, point) = self.records[peer].add(event);
+        match event.kind {
+            Kind::Settings { from_tick, ref changes }
+                if self.records[peer].segment() == self.segments.len() =>
+            {
+                let before = self.segments[self.segments.len() - 1].link;
+                let link = changes
+                    .iter()
+                    .filter_map(|change| change.link)
+                    .fold(before, |link, change| change.over(link));
+                self.mark(time, Mark::Segment(self.segments.len()));
+                self.segments.push(Segment {
+                    from_tick,
+                    from: time,
+                    settings: self.records[peer].settings(),
+                    link,
+                });
+            }
+            Kind::Pause { .. } => self.mark(time, Mark::Pause { peer }),
+            Kind::Resume { .. } => self.mark(time, Mark::Resume { peer }),
+            Kind::Left { other, tick, reason } if !self.has_left(other) => {
+                self.departures.insert(other, (tick, reason));
+                self.states.peer_left(other, tick);
+                self.mark(time, Mark::Left { peer: other });
+            }
+            Kind::Mismatch { at_tick, .. } => self.states.detected(at_tick),
+            Kind::Snapshot { tick, ref fields } => self.states.add_snapshot(peer, tick, fields),
+            Kind::Finished { .. } => {
+                self.tracks.end(peer);
+                self.join();
+            }
+            _ => {}
+        }
+        if let Some(point) = point {
+            self.tracks.push(peer, point);
+            self.join();
+        }
+        time
+    }
+
+    /// No more events will come.
+    pub fn end(&mut self, reason: EndReason) {
+        self.end = Some(reason);
+        (0..self.records.len()).for_each(|peer| self.tracks.end(peer));
+        self.join();
+    }
+
+    /// Reads the rest of a capture.
+    pub fn read(&mut self, reader: &mut Reader<'_>) -> Result<(), CaptureError> {
+        while let Some(event) = reader.next_event()? {
+            self.add(&event);
+        }
+        self.end(reader.end_reason());
+        Ok(())
+    }
+
+    fn mark(&mut self, time: Time, mark: Mark) {
+        if let Some(marks) = &mut self.marks {
+            timeline::push_mark(marks, (time, mark));
+        }
+    }
+
+    /// Works out all that needs more than one peer's record, as far as the records reach.
+    fn join(&mut self) {
+        while let Some(placed) = self.tracks.next_placed() {
+            let record = &mut self.records[placed.peer];
+            if let Some(drift) = placed.drift {
+                record.add_drift(&placed.point, drift);
+            }
+            if let Some(segment) = placed.peer_was_late_in {
+                record.blame_peer(placed.point.tick, segment);
+            }
+        }
+        while let Some((tick, time, hashes)) = self.tracks.next_hashes() {
+            self.states.compare(tick, hashes, self.records.len());
+            if self.states.split_tick() == Some(tick) {
+                self.mark(time, Mark::Desync);
+            }
+        }
+        self.tracks.trim();
+    }
+}

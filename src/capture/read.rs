@@ -1,0 +1,181 @@
+//! Reading a capture, one event at a time.
+
+use super::{FORMAT, Header, LastLine, VERSION};
+use crate::event::{EndReason, Event, Kind};
+use crate::units::{MAX_PEERS, text::printable};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use serde_json::Value;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", printable(&self.0))]
+pub struct CaptureError(String);
+
+pub struct Reader<'a> {
+    label: String,
+    lines: Box<dyn BufRead + 'a>,
+    line: Vec<u8>,
+    line_number: u64,
+    peers: usize,
+    last_seq: [Option<u64>; MAX_PEERS],
+    end: Option<EndReason>,
+    skipped: u64,
+}
+
+impl<'a> Reader<'a> {
+    /// `label` names the file in errors. Gzip and UTF-16 are recognised by content.
+    pub fn open(label: &str, input: impl Read + 'a) -> Result<(Header, Self), CaptureError> {
+        let mut input = BufReader::new(input);
+        let start = input
+            .fill_buf()
+            .map_err(|cause| CaptureError(format!("{label}: {cause}; give a capture's file")))?;
+        let bytes: Box<dyn Read> = if start.starts_with(&[0x1f, 0x8b]) {
+            Box::new(MultiGzDecoder::new(input))
+        } else {
+            Box::new(input)
+        };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut reader = Self {
+            label: label.into(),
+            lines: Box::new(BufReader::with_capacity(1 << 16, text)),
+            line: Vec::new(),
+            line_number: 0,
+            peers: 0,
+            last_seq: [None; MAX_PEERS],
+            end: None,
+            skipped: 0,
+        };
+        let header = reader.read_header()?;
+        reader.peers = header.devices.len();
+        Ok((header, reader))
+    }
+
+    fn error(&self, problem: &str, remedy: &str) -> CaptureError {
+        CaptureError(format!("{}, line {}: {problem}; {remedy}", self.label, self.line_number))
+    }
+
+    fn damaged(&self, problem: &str) -> CaptureError {
+        self.error(
+            problem,
+            "the file is damaged: get another copy, or cut it before this line to read the start",
+        )
+    }
+
+    /// Reads the next line that is not blank, and says whether there was one.
+    fn read_line(&mut self) -> Result<bool, CaptureError> {
+        loop {
+            self.line.clear();
+            self.line_number += 1;
+            match self.lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line) {
+                Ok(0) => return Ok(false),
+                Ok(length) if length as u64 == MAX_LINE_BYTES => {
+                    return Err(self.error("the line is longer than 16 MiB", "check that this is a capture"));
+                }
+                Ok(_) if self.line.trim_ascii().is_empty() => {}
+                Ok(_) => return Ok(true),
+                // A gzip stream that breaks off.
+                Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(false),
+                Err(cause) => return Err(self.damaged(&cause.to_string())),
+            }
+        }
+    }
+
+    fn read_header(&mut self) -> Result<Header, CaptureError> {
+        let remedy = "give a file that `stepgauge sim`, `host` or `join` wrote with --out";
+        if !self.read_line()? {
+            return Err(self.error("the file is empty", remedy));
+        }
+        let first: Value = serde_json::from_slice(&self.line).unwrap_or_default();
+        if first["format"] != FORMAT {
+            return Err(self.error("this is not the first line of a stepgauge capture", remedy));
+        }
+        if let Some(version) = first["version"].as_u64().filter(|&version| version > VERSION) {
+            let problem = format!(
+                "format version {version} is newer than this stepgauge, which reads version {VERSION}"
+            );
+            return Err(self.error(&problem, "update stepgauge"));
+        }
+        match serde_json::from_value::<Header>(first) {
+            Ok(header) if header.has_a_device_for_each_peer() => Ok(header),
+            Ok(_) => Err(self.error("there is not one device for each peer", "get another copy of the file")),
+            Err(cause) => {
+                Err(self.error(&cause.to_string(), "update stepgauge, or get another copy of the file"))
+            }
+        }
+    }
+
+    /// `None` at the end of the file, torn or not.
+    pub fn next_event(&mut self) -> Result<Option<Event>, CaptureError> {
+        while self.read_line()? {
+            if self.end.is_some() {
+                return Err(self.error(
+                    "there is more after the end of the run",
+                    "keep each capture in a file of its own",
+                ));
+            }
+            match serde_json::from_slice::<Event>(&self.line) {
+                Ok(event) if event.kind != Kind::Unknown => return self.checked(event).map(Some),
+                Ok(event) => {
+                    self.skipped += 1;
+                    // It still has its place in the count of its peer's events.
+                    if event.peer < self.peers {
+                        return Ok(Some(event));
+                    }
+                }
+                Err(cause) => self.read_other_line(&cause)?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn checked(&mut self, event: Event) -> Result<Event, CaptureError> {
+        if !event.is_possible(self.peers) {
+            return Err(self.damaged("this event names a peer or holds a value that the run cannot have had"));
+        }
+        if self.last_seq[event.peer].replace(event.seq) >= Some(event.seq) {
+            return Err(self.damaged("this event is repeated or out of order"));
+        }
+        Ok(event)
+    }
+
+    /// A line that is no event is the last line, a line from a later release, the torn end, or damage.
+    fn read_other_line(&mut self, cause: &serde_json::Error) -> Result<(), CaptureError> {
+        if let Ok(LastLine::End { reason }) = serde_json::from_slice(&self.line) {
+            self.end = Some(reason);
+        } else if serde_json::from_slice::<Kind>(&self.line).is_ok_and(|kind| kind == Kind::Unknown) {
+            self.skipped += 1;
+        } else if self.line.ends_with(b"\n") {
+            let problem = cause.to_string();
+            let error = self.damaged(problem.split(" at line ").next().unwrap_or_default());
+            // An editor may have added the line break to a torn end.
+            if !cause.is_eof() && !problem.contains("control character") || self.read_line()? {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Call this once `next_event` has given `None`.
+    pub fn end_reason(&self) -> EndReason {
+        self.end.unwrap_or(EndReason::Torn)
+    }
+
+    /// What the reader of the results should know, once the file has been read.
+    pub fn warnings(&self) -> Vec<String> {
+        let torn = self
+            .end
+            .is_none()
+            .then(|| "the capture is torn: it breaks off before the end of the run".to_owned());
+        let skipped = (self.skipped > 0).then(|| {
+            format!("{} lines of a kind that this release does not know were skipped", self.skipped)
+        });
+        [torn, skipped]
+            .into_iter()
+            .flatten()
+            .map(|warning| printable(&format!("{}: {warning}", self.label)))
+            .collect()
+    }
+}

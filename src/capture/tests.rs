@@ -1,0 +1,138 @@
+use super::*;
+use crate::analysis::Analysis;
+use serde_json::Value;
+use std::io::Read;
+
+const FIXTURE: &[u8] = include_bytes!("../../tests/fixtures/capture-v1.jsonl.gz");
+
+fn lines() -> Vec<String> {
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(FIXTURE).read_to_string(&mut text).unwrap();
+    text.lines().map(|line| format!("{line}\n")).collect()
+}
+
+fn summary(bytes: &[u8]) -> Result<Value, String> {
+    let (header, mut reader) = Reader::open("run.jsonl", bytes).map_err(|error| error.to_string())?;
+    let mut analysis = Analysis::new(header);
+    analysis.read(&mut reader).map_err(|error| error.to_string())?;
+    Ok(serde_json::to_value(analysis.summary()).unwrap())
+}
+
+/// Later releases may add keys.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| holds(whole, part)))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| holds(whole, part))
+        }
+        _ => whole == part,
+    }
+}
+
+#[test]
+fn the_version_1_fixture_opens_whole() {
+    let stored = serde_json::from_str(include_str!("../../tests/fixtures/capture-v1.summary.json")).unwrap();
+    let summary = summary(FIXTURE).unwrap();
+    assert!(holds(&summary, &stored), "{summary:#}");
+    let (_, mut reader) = Reader::open("", FIXTURE).unwrap();
+    while reader.next_event().unwrap().is_some() {}
+    assert_eq!(reader.warnings(), [""; 0]);
+}
+
+#[test]
+fn the_summary_does_not_depend_on_how_the_peers_are_interleaved() {
+    for order in [[0, 1, 2], [2, 1, 0], [1, 0, 2]] {
+        let mut lines = lines();
+        let last = lines.len() - 1;
+        lines[1..last].sort_by_key(|line| order[usize::from(line.as_bytes()[8] - b'0')]);
+        assert_eq!(summary(lines.concat().as_bytes()), summary(FIXTURE));
+    }
+}
+
+#[test]
+fn a_capture_saved_by_a_windows_tool_reads_the_same() {
+    let text = format!("\u{feff}{}\r\n", lines().concat().replace('\n', "\r\n"));
+    assert_eq!(summary(text.as_bytes()), summary(FIXTURE));
+    assert_eq!(
+        summary(&text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()),
+        summary(FIXTURE)
+    );
+}
+
+#[test]
+fn kinds_from_a_later_release_are_skipped() {
+    let mut lines = lines();
+    lines.insert(50, lines[50].replace("\"kind\":\"", "\"kind\":\"new-"));
+    lines.insert(90, "{\"kind\":\"weather\",\"rain\":[1]}\n".into());
+    assert_eq!(summary(lines.concat().as_bytes()), summary(FIXTURE));
+}
+
+#[test]
+fn a_capture_cut_anywhere_is_torn_and_still_opens() {
+    let plain = lines().concat().into_bytes();
+    for whole in [&plain[..], FIXTURE] {
+        for length in (whole.len() / 4..whole.len() * 9 / 10).step_by(whole.len() / 37) {
+            let summary = summary(&whole[..length]).unwrap();
+            assert_eq!((&summary["end_reason"], &summary["complete"]), (&"torn".into(), &false.into()));
+            assert!(summary["peers"][0]["ticks"].as_u64() > Some(0));
+        }
+    }
+}
+
+#[test]
+fn damage_is_an_error_that_names_the_line() {
+    let error = |edit: fn(&mut Vec<String>)| {
+        let mut lines = lines();
+        edit(&mut lines);
+        summary(lines.concat().as_bytes()).unwrap_err()
+    };
+    assert!(error(|lines| lines[40] = "{\"peer\":0,\"se\n".into()).starts_with("run.jsonl, line 41: "));
+    assert!(error(|lines| lines.insert(40, lines[39].clone())).contains("line 41: this event is repeated"));
+    assert!(error(|lines| lines[1] = lines[1].replace("\"peer\":0", "\"peer\":5")).contains("line 2: "));
+    assert!(
+        error(|lines| lines[0] = lines[0].replacen("\"version\":1", "\"version\":9", 1))
+            .contains("9 is newer")
+    );
+    assert!(error(|lines| lines.extend(lines.clone())).contains("more after the end"));
+    assert!(error(|lines| drop(lines.remove(0))).contains("not the first line"));
+    assert!(error(Vec::clear).contains("empty"));
+}
+
+#[test]
+fn lines_that_are_missing_count_as_dropped_events() {
+    let mut lines = lines();
+    lines.drain(300..320);
+    let summary = summary(lines.concat().as_bytes()).unwrap();
+    let dropped =
+        summary["peers"].as_array().unwrap().iter().map(|peer| peer["dropped_events"].as_u64().unwrap());
+    assert_eq!(dropped.sum::<u64>(), 20);
+}
+
+#[test]
+fn no_number_in_a_capture_makes_the_analysis_panic() {
+    let lines = lines();
+    let mut refused = 0;
+    for (turn, extreme) in
+        ["0", "-9223372036854775808", "9223372036854775807", "18446744073709551615"].iter().enumerate()
+    {
+        for index in (1 + turn..lines.len() - 1).step_by(23) {
+            let mut event: serde_json::Map<String, Value> = serde_json::from_str(&lines[index]).unwrap();
+            let mut numbers: Vec<_> = event.values_mut().filter(|value| value.is_number()).skip(2).collect();
+            let chosen = index % numbers.len();
+            *numbers[chosen] = serde_json::from_str(extreme).unwrap();
+            let text = format!(
+                "{}{}\n{}",
+                lines[..index].concat(),
+                Value::Object(event),
+                lines[index + 1..].concat()
+            );
+            if let Err(error) = summary(text.as_bytes()) {
+                assert!(error.contains(&format!("line {}: ", index + 1)), "{error}");
+                refused += 1;
+            }
+        }
+    }
+    assert!(refused > 0);
+}

@@ -1,0 +1,177 @@
+//! Live runs: `host`, `join` and the demo, in a window if there can be one and otherwise in the terminal.
+
+use super::args::{HostArgs, JoinArgs};
+use super::console::{self, Console};
+use super::{Outcome, Result};
+use crate::live::{self, Code, Invitation, Invite, Options, Plan, Role, Session, Stage};
+use crate::platform::Output;
+use crate::profile::{Override, Source};
+use crate::report::{terminal, words};
+use crate::units::{HOST, text::printable};
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub fn demo(console: &mut Console) -> Result<Outcome> {
+    let plan = |overrides: &[Override]| Source::built_in("demo")?.parse(overrides).map(Plan::Loopback);
+    if !console.json {
+        match window(plan(&[])?, None, console)? {
+            Shown::InWindow(outcome) => return Ok(outcome),
+            Shown::Not(why, ..) => {
+                console.note(&format!("{why}, so here is a 5 s demo in the terminal: two peers on loopback."))
+            }
+        }
+    }
+    headless(plan(&[Override::flag("duration", "5s")])?, None, console)
+}
+
+pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
+    let code = args.code.as_deref().map_or_else(Code::random, Code::parse)?;
+    let (profile, listen) = (args.run.load()?, live::resolve_listen(&args.listen)?);
+    let out = args.run.output()?;
+    run(
+        Plan::Host { profile, port: live::Port::open(listen)?, code, wait: args.wait },
+        out,
+        args.headless,
+        console,
+    )
+}
+
+pub fn join(args: &JoinArgs, console: &mut Console) -> Result<Outcome> {
+    let (address, linked_code) = live::split_link(&args.address);
+    let code = args
+        .code
+        .as_deref()
+        .or(linked_code)
+        .ok_or("there is no code; add --code with the six digits that the host shows")?;
+    let role = if args.watch { Role::Watch } else { Role::Play(args.name.clone()) };
+    let invite = Invite { address: address.into(), code: Code::parse(code)?, role, retry: args.retry };
+    run(Plan::Join(invite), args.out.as_deref().map(Output::create).transpose()?, args.headless, console)
+}
+
+fn run(plan: Plan, out: Option<Output>, stay_in_terminal: bool, console: &mut Console) -> Result<Outcome> {
+    if stay_in_terminal || console.json {
+        return headless(plan, out, console);
+    }
+    match window(plan, out, console)? {
+        Shown::InWindow(outcome) => Ok(outcome),
+        Shown::Not(why, plan, out) => {
+            console.note(&format!("{why}, so this runs in the terminal."));
+            headless(*plan, out, console)
+        }
+    }
+}
+
+#[cfg_attr(not(feature = "gui"), allow(dead_code))]
+enum Shown {
+    InWindow(Outcome),
+    /// Why not, and what was to be run.
+    Not(String, Box<Plan>, Option<Output>),
+}
+
+#[cfg(feature = "gui")]
+fn window(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Shown> {
+    use crate::ui::{self, Opening};
+    console::catch_interrupts();
+    let is_demo = matches!(plan, Plan::Loopback(_));
+    let mut opening = Some(Opening::Run(Box::new(plan), out));
+    match (ui::run(&mut opening, || console::interrupts() > 0), opening) {
+        (Err(why), Some(Opening::Run(plan, out))) => Ok(Shown::Not(why, plan, out)),
+        (Err(why), _) => Err(why.into()),
+        (Ok(Some(session)), _) if !is_demo => conclude(&session, console).map(Shown::InWindow),
+        (Ok(_), _) => Ok(Shown::InWindow(Outcome::Well)),
+    }
+}
+
+#[cfg(not(feature = "gui"))]
+fn window(plan: Plan, out: Option<Output>, _: &mut Console) -> Result<Shown> {
+    Ok(Shown::Not("This build has no app".into(), Box::new(plan), out))
+}
+
+#[cfg(feature = "gui")]
+pub fn open(file: PathBuf) -> Result<Outcome> {
+    let mut opening = Some(crate::ui::Opening::File(crate::ui::load(&file)?));
+    crate::ui::run(&mut opening, || false)
+        .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
+    Ok(Outcome::Well)
+}
+
+#[cfg(not(feature = "gui"))]
+pub fn open(_: PathBuf) -> Result<Outcome> {
+    Err("this build has no app; use `stepgauge report`, or build with the default features".into())
+}
+
+fn headless(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Outcome> {
+    console::catch_interrupts();
+    let session = Session::start(plan, Options { out, ..Options::default() })?;
+    if let Some(invitation) = session.invitation() {
+        invite(invitation, console);
+    }
+    let (mut interrupts, mut last_stage) = (0, Stage::Calling);
+    while !session.is_over() {
+        std::thread::sleep(Duration::from_millis(20));
+        if console::interrupts() > interrupts {
+            interrupts += 1;
+            session.stop();
+        }
+        session.take_notices().iter().for_each(|notice| console.note(notice));
+        let status = session.status();
+        match &status.stage {
+            Stage::Waiting(seats) if status.stage != last_stage && seats.iter().any(|seat| !seat.taken) => {
+                let free: Vec<_> =
+                    seats.iter().filter(|seat| !seat.taken).map(|seat| printable(&seat.name)).collect();
+                console.note(&format!("Waiting for {}.", free.join(", ")));
+            }
+            Stage::Running if status.stage != last_stage => {
+                console.note("Running. Ctrl-C stops the run and prints its summary.")
+            }
+            Stage::Running => console.status(|| {
+                session
+                    .summary()
+                    .map(|summary| terminal::status_line(&summary, status.me.unwrap_or(HOST)))
+                    .unwrap_or_default()
+            }),
+            Stage::Ending => {
+                console.status(|| "Collecting the other devices' last events. Ctrl-C stops waiting.".into())
+            }
+            _ => {}
+        }
+        last_stage = status.stage;
+    }
+    conclude(&session, console)
+}
+
+fn invite(invitation: &Invitation, console: &mut Console) {
+    if console.is_terminal {
+        // Black on white whatever the terminal's colours, two rows to a line.
+        for rows in invitation.qr_code().chunks(2) {
+            let cell = |x: usize| {
+                [' ', '▀', '▄', '█']
+                    [usize::from(rows[0][x]) + 2 * usize::from(rows.get(1).is_some_and(|row| row[x]))]
+            };
+            console.note(&format!("\x1b[30;107m{}\x1b[0m", (0..rows[0].len()).map(cell).collect::<String>()));
+        }
+    }
+    console.note(&format!("Hosting with code {}. On another device, run:", invitation.code));
+    for address in &invitation.addresses {
+        console.note(&format!("  stepgauge join {address} --code {}", invitation.code));
+    }
+}
+
+/// Prints the summary of a session that is over.
+fn conclude(session: &Session, console: &mut Console) -> Result<Outcome> {
+    let status = session.status();
+    if let Stage::Failed(error) = status.stage {
+        return Err(error.into());
+    }
+    let summary = session.summary().ok_or("the run never began")?;
+    let outcome = console.summary(&summary)?;
+    if let Some(error) = status.capture_error {
+        return Err(error.into());
+    }
+    match summary.end_reason.filter(|reason| !reason.is_complete()) {
+        Some(reason) if outcome == Outcome::Well => {
+            Err(format!("the run ended early ({reason}): {}", words::ending(reason)).into())
+        }
+        _ => Ok(outcome),
+    }
+}

@@ -1,0 +1,199 @@
+//! The demo game: each player has a few units, which walk to where they are sent.
+//!
+//! All arithmetic is fixed-point. The field is the square from 0 to 1.
+
+use crate::game::Game;
+use crate::settings::named;
+use crate::units::{Interval, MAX_PEERS, PeerId, Tick};
+use fixed::types::I32F32 as Fixed;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub const NAME: &str = "demo";
+/// Raise this when the same commands would give another state.
+pub const VERSION: &str = "1";
+
+pub const UNITS_EACH: usize = 3;
+const FIELDS_PER_SECOND: Fixed = Fixed::lit("0.6");
+/// Units sent to one point spread out over a square of this side.
+const SCATTER: Fixed = Fixed::lit("0.08");
+const COUNTERS: [&str; 4] = ["random_state", "random_draws", "commands_run", "command_order"];
+const UNIT_FIELDS: [&str; 4] = ["x", "y", "goal_x", "goal_y"];
+
+named!(FaultKind {
+    /// One random draw too many.
+    ExtraDraw = "extra-draw",
+});
+
+/// A planted bug.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub peer: PeerId,
+    pub tick: Tick,
+}
+
+#[derive(Clone, Copy)]
+struct Unit {
+    at: [Fixed; 2],
+    goal: [Fixed; 2],
+}
+
+pub struct Demo {
+    random_state: u64,
+    random_draws: u64,
+    commands_run: u64,
+    /// A running hash of the commands, so that any change of order shows for good.
+    command_order: u64,
+    units: Vec<Unit>,
+    faults: Vec<Fault>,
+}
+
+/// Where the units are and where they are going, for drawing. It is copied out without allocating.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scene {
+    pub tick: Tick,
+    pub units: [[Option<Figure>; UNITS_EACH]; MAX_PEERS],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figure {
+    pub at: [f32; 2],
+    pub goal: [f32; 2],
+}
+
+/// The command that sends all of the issuer's units to a point of the field.
+///
+/// Any bytes are a command: two each for x and y, then one that picks a unit, or all of them.
+/// Missing bytes are zero.
+pub fn send_all_to(point: [f32; 2]) -> Vec<u8> {
+    let [x, y] = point.map(|part| ((part * 65_536.0) as u16).to_be_bytes());
+    vec![x[0], x[1], y[0], y[1], UNITS_EACH as u8]
+}
+
+impl Demo {
+    /// `faults` are those of the peer that runs this copy.
+    pub fn new(seed: u64, players: usize, faults: Vec<Fault>) -> Self {
+        let units = (0..players * UNITS_EACH).map(|index| {
+            let place = |index: usize, of: usize| Fixed::from_num(index + 1) / (of as i64 + 1);
+            let at = [place(index / UNITS_EACH, players), place(index % UNITS_EACH, UNITS_EACH)];
+            Unit { at, goal: at }
+        });
+        let units = units.collect();
+        Self { random_state: seed, random_draws: 0, commands_run: 0, command_order: 0, units, faults }
+    }
+
+    pub fn scene(&self, tick: Tick) -> Scene {
+        let mut scene = Scene { tick, ..Scene::default() };
+        for (place, unit) in scene.units.iter_mut().flatten().zip(&self.units) {
+            *place = Some(Figure { at: unit.at.map(Fixed::to_num), goal: unit.goal.map(Fixed::to_num) });
+        }
+        scene
+    }
+
+    /// From 0 up to 1.
+    fn draw(&mut self) -> Fixed {
+        self.random_draws += 1;
+        self.random_state = xxh3_64_with_seed(&self.random_draws.to_le_bytes(), self.random_state);
+        Fixed::from_bits((self.random_state >> 32) as i64)
+    }
+
+    fn near(&mut self, point: [Fixed; 2], spread: Fixed) -> [Fixed; 2] {
+        point.map(|part| (part + (self.draw() - Fixed::ONE / 2) * spread).clamp(Fixed::ZERO, Fixed::ONE))
+    }
+}
+
+impl Game for Demo {
+    fn command(&mut self, issuer: PeerId, bytes: &[u8]) {
+        self.commands_run += 1;
+        self.command_order = xxh3_64_with_seed(bytes, self.command_order.wrapping_add(issuer as u64 + 1));
+        let byte = |index: usize| bytes.get(index).copied().unwrap_or(0);
+        let point =
+            [0, 2].map(|at| Fixed::from_bits(i64::from(u16::from_be_bytes([byte(at), byte(at + 1)])) << 16));
+        let chosen = usize::from(byte(4)) % (UNITS_EACH + 1);
+        for unit in (0..UNITS_EACH).filter(|&unit| chosen == unit || chosen == UNITS_EACH) {
+            self.units[issuer * UNITS_EACH + unit].goal = self.near(point, SCATTER);
+        }
+    }
+
+    fn step(&mut self, tick: Tick, interval: Interval) {
+        // One unit fidgets on every tick, so that a random stream that has slipped shows in the world.
+        let restless = (self.draw() * self.units.len() as i64).to_num::<usize>();
+        self.units[restless].goal = self.near(self.units[restless].goal, SCATTER / 32);
+        if self.faults.iter().any(|fault| fault.kind == FaultKind::ExtraDraw && fault.tick == tick) {
+            self.draw();
+        }
+        let stride = FIELDS_PER_SECOND * interval.span().as_micros() / 1_000_000;
+        for unit in &mut self.units {
+            let way = [unit.goal[0] - unit.at[0], unit.goal[1] - unit.at[1]];
+            let distance = way[0].abs().max(way[1].abs());
+            if distance <= stride {
+                unit.at = unit.goal;
+            } else {
+                let part = stride / distance;
+                unit.at = [unit.at[0] + way[0] * part, unit.at[1] + way[1] * part];
+            }
+        }
+    }
+
+    fn save(&self, out: &mut Vec<u8>) {
+        for counter in [self.random_state, self.random_draws, self.commands_run, self.command_order] {
+            out.extend_from_slice(&counter.to_le_bytes());
+        }
+        for part in self.units.iter().flat_map(|unit| unit.at.iter().chain(&unit.goal)) {
+            out.extend_from_slice(&part.to_le_bytes());
+        }
+    }
+
+    fn fields(&self, saved: &[u8]) -> Vec<(String, String)> {
+        let field = |(index, word): (usize, &[u8; 8])| match index.checked_sub(COUNTERS.len()) {
+            None => (COUNTERS[index].to_owned(), u64::from_le_bytes(*word).to_string()),
+            Some(index) => {
+                let (unit, part) = (index / UNIT_FIELDS.len(), index % UNIT_FIELDS.len());
+                (format!("units[{unit}].{}", UNIT_FIELDS[part]), Fixed::from_le_bytes(*word).to_string())
+            }
+        };
+        saved.as_chunks().0.iter().enumerate().map(field).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fields_after(faults: Vec<Fault>, commands: &[(PeerId, &[u8])]) -> Vec<(String, String)> {
+        let mut game = Demo::new(1, 2, faults);
+        commands.iter().for_each(|&(issuer, bytes)| game.command(issuer, bytes));
+        game.step(0, Interval::from_hz(60.0));
+        let mut saved = Vec::new();
+        game.save(&mut saved);
+        game.fields(&saved)
+    }
+
+    #[test]
+    fn the_order_of_commands_matters_even_when_they_are_alike() {
+        assert_ne!(
+            fields_after(vec![], &[(0, b"x"), (1, b"x")]),
+            fields_after(vec![], &[(1, b"x"), (0, b"x")])
+        );
+    }
+
+    #[test]
+    fn an_extra_draw_first_shows_in_the_random_fields_alone() {
+        let faulty = fields_after(vec![Fault { kind: FaultKind::ExtraDraw, peer: 0, tick: 0 }], &[]);
+        let clean = fields_after(vec![], &[]);
+        let differing: Vec<_> =
+            clean.iter().zip(&faulty).filter(|(a, b)| a != b).map(|(a, _)| &a.0).collect();
+        assert_eq!(differing, ["random_state", "random_draws"]);
+    }
+
+    #[test]
+    fn units_walk_to_where_they_are_sent() {
+        let mut game = Demo::new(1, 2, vec![]);
+        game.command(1, &send_all_to([0.1, 0.9]));
+        (0..120).for_each(|tick| game.step(tick, Interval::from_hz(60.0)));
+        let arrived =
+            |unit: &Option<Figure>| unit.is_some_and(|u| (u.at[0] - 0.1).hypot(u.at[1] - 0.9) < 0.08);
+        assert!(game.scene(120).units[1].iter().all(arrived));
+        assert!(!game.scene(120).units[0].iter().any(arrived));
+    }
+}

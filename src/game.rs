@@ -1,0 +1,18 @@
+//! What the engine needs from a game.
+
+use crate::units::{Interval, PeerId, Tick};
+
+/// A deterministic game: the same commands on the same ticks give the same saved bytes everywhere.
+pub trait Game {
+    /// Applies one of the commands of the tick that is about to be stepped.
+    fn command(&mut self, issuer: PeerId, bytes: &[u8]);
+
+    /// Runs `tick`, which always stands for the nominal `interval` however it is paced.
+    fn step(&mut self, tick: Tick, interval: Interval);
+
+    /// Appends the whole state. The engine hashes these bytes, and keeps them as a snapshot.
+    fn save(&self, out: &mut Vec<u8>);
+
+    /// The named fields of a state that `save` wrote, with their exact values.
+    fn fields(&self, saved: &[u8]) -> Vec<(String, String)>;
+}

@@ -1,0 +1,138 @@
+//! Runs a peer in real time, paired with other devices.
+//!
+//! A [`Session`] is a handle on threads that go on whether or not anyone looks at them: pairing
+//! (`host` or `joiner`), `timing`, `udp` and `recorder`.
+
+mod address;
+mod connection;
+mod dial;
+mod door;
+mod guests;
+mod handshake;
+mod host;
+mod joiner;
+mod keys;
+mod message;
+mod recorder;
+mod run;
+mod session;
+mod sockets;
+mod spool;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod udp;
+
+pub use address::{Code, DEFAULT_PORT, Invitation, resolve_listen, split_link};
+pub use message::{Role, Seat};
+pub use session::Session;
+pub use sockets::Port;
+
+use crate::analysis::Analysis;
+use crate::demo::Scene;
+use crate::platform::{Clock, Output, OutputError};
+use crate::profile::Profile;
+use crate::settings::Change;
+use crate::units::{PeerId, Span, Time, text::printable};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// How often the pairing code looks at its time-outs and at the other threads.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+const MAX_NOTICES: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct LiveError(String);
+
+impl LiveError {
+    fn new(text: impl AsRef<str>) -> Self {
+        Self(printable(text.as_ref()))
+    }
+}
+
+#[derive(Default)]
+pub struct Options {
+    /// Where the capture goes.
+    pub out: Option<Output>,
+    pub monitor_hz: Option<f64>,
+    /// Keep what the app's plots need.
+    pub plots: bool,
+}
+
+pub enum Plan {
+    /// Start the run once every peer has joined, or give up after `wait`.
+    Host {
+        profile: Profile,
+        port: Port,
+        code: Code,
+        wait: Option<Span>,
+    },
+    Join(Invite),
+    /// Play every peer in this process, over loopback sockets.
+    Loopback(Profile),
+}
+
+/// Whom to join, and as what.
+pub struct Invite {
+    pub address: String,
+    pub code: Code,
+    pub role: Role,
+    /// How long to keep trying a host that does not answer.
+    pub retry: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Stage {
+    #[default]
+    Calling,
+    Waiting(Vec<Seat>),
+    Running,
+    /// The ticks are over, and the last events are being exchanged.
+    Ending,
+    Over,
+    Failed(LiveError),
+}
+
+#[derive(Clone, Default)]
+pub struct Status {
+    pub stage: Stage,
+    /// `None` for a watcher.
+    pub me: Option<PeerId>,
+    /// Counts from the start of the run.
+    pub clock: Option<Clock>,
+    pub capture_error: Option<OutputError>,
+}
+
+enum Request {
+    Command(Time, Vec<u8>),
+    Change(Change),
+    /// A second one ends the wait for the other devices' events.
+    Stop,
+}
+
+/// What the threads of a session share. The timing thread has no part in it.
+#[derive(Default)]
+struct Shared {
+    status: Mutex<Status>,
+    analysis: Mutex<Option<Analysis>>,
+    scenes: Mutex<Option<rtrb::Consumer<Scene>>>,
+    notices: Mutex<VecDeque<String>>,
+    spool: Arc<spool::Spool>,
+}
+
+impl Shared {
+    fn notify(&self, notice: String) {
+        let mut notices = lock(&self.notices);
+        if notices.len() == MAX_NOTICES {
+            notices.pop_front();
+        }
+        notices.push_back(printable(&notice));
+    }
+}
+
+/// A panic in the app while it holds a lock must not cost the capture.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,225 @@
+//! The timing thread: it paces and steps one peer, and never waits for a lock, the disk or the app.
+
+use super::udp::{Inbox, LinkKeys, Outbox};
+use crate::demo::{Demo, Scene};
+use crate::event::{EndReason, Kind};
+use crate::lockstep::strict::Verdict;
+use crate::pacer::wait;
+use crate::peer::Peer;
+use crate::platform::{Clock, SPIN_MARGIN, prefer_this_thread};
+use crate::profile::Profile;
+use crate::settings::Change;
+use crate::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Tick, Time};
+use rtrb::{Consumer, Producer};
+use std::io;
+use std::net::{SocketAddr, UdpSocket};
+use std::sync::{Arc, OnceLock};
+
+/// The longest sleep, and so the longest that an order waits.
+const NAP: Span = Span::millis(20);
+/// After the end, datagrams in flight are counted until none has come for this long, or for at most that.
+const LINGER: (Span, Span) = (Span::millis(150), Span::secs(2));
+
+pub enum Order {
+    /// A player's command, with the instant of its issue.
+    Command(Time, Vec<u8>),
+    Change(Change),
+    Departure(PeerId, EndReason),
+    Stop(EndReason),
+}
+
+/// A peer's place in the network.
+pub struct Wiring {
+    pub me: PeerId,
+    pub socket: UdpSocket,
+    pub keys: LinkKeys,
+    /// For a joiner.
+    pub host: Option<SocketAddr>,
+}
+
+/// The wait-free queues to and from the other threads.
+pub struct Queues {
+    pub orders: Consumer<Order>,
+    pub events: Producer<(Time, Kind)>,
+    pub scenes: Producer<Scene>,
+    pub ended: Arc<OnceLock<EndReason>>,
+}
+
+pub struct Timing {
+    me: PeerId,
+    peer: Peer<Demo>,
+    clock: Clock,
+    skew: Skew,
+    start: Time,
+    end: Time,
+    inbox: Inbox,
+    outbox: Outbox,
+    queues: Queues,
+    /// Whether a neighbour's address comes from a numbered datagram, which cannot be replayed.
+    located: [bool; MAX_PEERS],
+    dropped: u64,
+    ticks_shown: Tick,
+    buffer: Vec<u8>,
+}
+
+impl Timing {
+    /// Call this on the thread that will run it. `clock` counts from the start of the run.
+    pub fn new(
+        profile: &Profile,
+        monitor_hz: Option<f64>,
+        wiring: Wiring,
+        clock: Clock,
+        queues: Queues,
+    ) -> io::Result<Self> {
+        let Wiring { me, socket, keys, host } = wiring;
+        let mut outbox = Outbox::open(socket.try_clone()?, me, keys.clone(), profile.network(), clock)?;
+        outbox.addresses[HOST] = host;
+        Ok(Self {
+            me,
+            peer: profile.peer(me, monitor_hz),
+            clock,
+            skew: profile.peers[me].skew,
+            start: Time::after_start(profile.peers[me].start),
+            end: profile.duration.map_or(Time::NEVER, Time::after_start),
+            inbox: Inbox::open(socket, me, keys, clock)?,
+            outbox,
+            queues,
+            located: [false; MAX_PEERS],
+            dropped: 0,
+            ticks_shown: 0,
+            buffer: Vec::new(),
+        })
+    }
+
+    pub fn run(mut self) {
+        prefer_this_thread();
+        let reason = loop {
+            self.take_datagrams();
+            self.take_orders();
+            self.act();
+            self.publish();
+            match self.peer.ended() {
+                Some(reason) => break reason,
+                None => self.wait(),
+            }
+        };
+        let _ = self.queues.ended.set(reason);
+        self.linger();
+        self.peer.finish();
+        // Nothing is being timed any more, so the last events may wait for room.
+        let last = std::iter::from_fn(|| self.peer.poll_event());
+        let dropped = (self.dropped > 0)
+            .then_some((self.skew.shown_at(self.clock.now()), Kind::Dropped { count: self.dropped }));
+        for event in dropped.into_iter().chain(last) {
+            while self.queues.events.is_full() && !self.queues.events.is_abandoned() {
+                self.clock.doze(NAP);
+            }
+            let _ = self.queues.events.push(event);
+        }
+    }
+
+    /// Says whether any came.
+    fn take_datagrams(&mut self) -> bool {
+        let mut any = false;
+        while let Some(datagram) = self.inbox.pop() {
+            any = true;
+            let from = datagram.from;
+            let is_there = if datagram.payload.is_empty() {
+                !self.located[from]
+            } else {
+                let verdict =
+                    self.peer.handle_datagram(self.skew.shown_at(datagram.arrived), from, &datagram.payload);
+                self.located[from] |= verdict == Verdict::Taken { newest: true };
+                verdict == Verdict::Taken { newest: true }
+            };
+            // Replies go where the newest datagram came from. A joiner keeps to the address it was given.
+            if is_there && self.me == HOST {
+                self.outbox.addresses[from] = Some(datagram.source);
+            }
+        }
+        let (malformed, stranger) = self.inbox.take_refusals();
+        self.peer.handle_refused(malformed, stranger);
+        any
+    }
+
+    fn take_orders(&mut self) {
+        while let Ok(order) = self.queues.orders.pop() {
+            let now = self.skew.shown_at(self.clock.now());
+            match order {
+                Order::Command(issued, bytes) => self.peer.handle_command(self.skew.shown_at(issued), bytes),
+                Order::Change(change) => self.peer.handle_change(now, change),
+                Order::Departure(other, reason) => self.peer.handle_departure(now, other, reason),
+                Order::Stop(reason) => self.peer.stop(now, reason),
+            }
+        }
+    }
+
+    fn act(&mut self) {
+        let (clock, skew, now) = (self.clock, self.skew, self.clock.now());
+        let own_clock = || skew.shown_at(clock.now());
+        if now >= self.end {
+            self.peer.stop(skew.shown_at(self.end), EndReason::Duration);
+        } else if skew.shown_at(now) >= self.peer.poll_deadline() {
+            self.peer.handle_wake(own_clock);
+        } else if now < self.start && self.me != HOST {
+            self.outbox.introduce();
+        }
+        while let Some(to) = self.peer.poll_send(own_clock(), &mut self.buffer) {
+            self.outbox.send(clock.now(), to, &self.buffer);
+        }
+    }
+
+    fn publish(&mut self) {
+        while let Some((time, kind)) = self.peer.poll_event() {
+            if let Kind::Settings { changes, .. } = &kind {
+                for link in changes.iter().filter(|change| !change.scripted).filter_map(|change| change.link)
+                {
+                    self.outbox.network.change(None, link);
+                }
+            }
+            // Waiting for the recorder would cause the hitch that we are here to measure.
+            if self.dropped > 0
+                && self.queues.events.push((time, Kind::Dropped { count: self.dropped })).is_ok()
+            {
+                self.dropped = 0;
+            }
+            if self.dropped > 0 || self.queues.events.push((time, kind)).is_err() {
+                self.dropped += 1;
+            }
+        }
+        if std::mem::replace(&mut self.ticks_shown, self.peer.ticks()) != self.peer.ticks()
+            && !self.queues.scenes.is_full()
+        {
+            let _ = self.queues.scenes.push(self.peer.game().scene(self.ticks_shown - 1));
+        }
+    }
+
+    fn wait(&mut self) {
+        let deadline = self.skew.reaches(self.peer.poll_deadline()).min(self.end);
+        let left = deadline - self.clock.now();
+        if left > NAP + Span::millis(5) || (self.peer.is_listening() && left > SPIN_MARGIN) {
+            self.clock.doze((left - SPIN_MARGIN).min(NAP));
+        } else {
+            wait::until(&mut self.clock, deadline, SPIN_MARGIN);
+        }
+    }
+
+    fn linger(&mut self) {
+        let flight = |other: PeerId| {
+            let links = [
+                self.outbox.network.impairment(other, self.me),
+                self.outbox.network.impairment(self.me, other),
+            ];
+            links.map(|link| link.delay() + link.jitter())
+        };
+        let longest = (0..self.outbox.network.peers()).flat_map(flight).max().unwrap_or_default();
+        let began = self.clock.now();
+        let mut until = began + longest + LINGER.0;
+        while self.clock.now() < until.min(began + LINGER.1) {
+            self.clock.doze(NAP);
+            if self.take_datagrams() {
+                until = until.max(self.clock.now() + LINGER.0);
+            }
+        }
+    }
+}

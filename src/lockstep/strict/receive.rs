@@ -1,0 +1,147 @@
+//! Reading datagrams. One that is wrong anywhere changes nothing.
+
+use super::stream::change_in;
+use super::{Mismatch, Strict};
+use crate::event::{Hash, Kind, Log};
+use crate::lockstep::wire::{self, Head, Item};
+use crate::settings::COMMAND_BYTES;
+use crate::units::{HOST, PeerId, Span, Time};
+
+/// No counter gets here in a million years, and sums of two cannot overflow.
+const MAX_COUNT: u64 = 1 << 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// `newest` is false for a datagram that was overtaken.
+    Taken {
+        newest: bool,
+    },
+    Replayed,
+    Malformed,
+    /// From a peer that has left.
+    Ignored,
+}
+
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    pub from: PeerId,
+    pub at: Time,
+    /// False when the datagram may have waited in the socket, so that `at` is too late to time it by.
+    pub timed: bool,
+    /// Our game time at `at`, if we had started.
+    pub position: Option<Span>,
+}
+
+impl Strict {
+    pub fn handle_datagram(&mut self, arrival: Arrival, payload: &[u8], log: &mut Log) -> Verdict {
+        let Some(index) = self.neighbours.iter().position(|other| other.id == arrival.from && !other.gone)
+        else {
+            return Verdict::Ignored;
+        };
+        let Some((head, items)) = wire::read(payload) else { return Verdict::Malformed };
+        if head.number.max(head.position_us) > MAX_COUNT || !self.is_well_formed(arrival.from, items.clone())
+        {
+            return Verdict::Malformed;
+        }
+        if !self.neighbours[index].arrivals.admit(head.number) {
+            return Verdict::Replayed;
+        }
+        let earliness = self.read_head(index, arrival, head, log);
+        self.read_items(index, arrival, earliness, items.flatten(), log);
+        self.relay();
+        Verdict::Taken { newest: self.neighbours[index].arrivals.is_newest(head.number) }
+    }
+
+    fn is_well_formed<'a>(&self, from: PeerId, mut items: impl Iterator<Item = Option<Item<'a>>>) -> bool {
+        let count_of = |issuer: u8| self.streams.get(usize::from(issuer)).map(|stream| stream.count());
+        let mut in_stream = false;
+        items.all(|item| match item {
+            None => false,
+            Some(Item::Echo { number, .. }) => number <= MAX_COUNT,
+            Some(Item::Check { .. } | Item::Mismatch { .. }) => true,
+            Some(Item::Ack { issuer, count }) => {
+                self.passes(issuer.into(), from) && count_of(issuer) >= Some(count)
+            }
+            Some(Item::Delivered { count }) => from == HOST && count <= self.streams[self.me].count(),
+            Some(Item::Stream { issuer, first }) => {
+                in_stream = true;
+                count_of(issuer).is_some() && !self.passes(issuer.into(), from) && first <= MAX_COUNT
+            }
+            Some(Item::Command { bytes, .. }) => in_stream && bytes.len() <= *COMMAND_BYTES.end() as usize,
+            Some(Item::Change { json, .. }) => in_stream && change_in(json).is_some(),
+            Some(Item::Leave { .. }) => in_stream && from == HOST,
+            Some(Item::Sealed { .. }) => std::mem::take(&mut in_stream),
+        })
+    }
+
+    /// Returns the datagram's earliness, if it could be measured.
+    fn read_head(&mut self, index: usize, arrival: Arrival, head: Head, log: &mut Log) -> Option<Span> {
+        let period = self.send_period();
+        let other = &mut self.neighbours[index];
+        other.last_heard = other.last_heard.max(arrival.at);
+        if std::mem::take(&mut other.paused) {
+            log.push_back((arrival.at, Kind::Resume { other: other.id }));
+        }
+        if other.arrivals.is_newest(head.number) {
+            other.lead.hear(head.earliness_us.map(Span::micros));
+            other.work = Span::micros(head.work_us.into());
+        }
+        if !arrival.timed {
+            return None;
+        }
+        other.echoes.arrived(head.number, arrival.at);
+        // Both in whole microseconds, or equal peers would differ by the rounding.
+        let earliness = Span::micros((head.position_us as i64).saturating_sub(arrival.position?.as_micros()));
+        other.lead.measure(earliness, period);
+        Some(earliness)
+    }
+
+    fn read_items<'a>(
+        &mut self,
+        index: usize,
+        arrival: Arrival,
+        earliness: Option<Span>,
+        items: impl Iterator<Item = Item<'a>>,
+        log: &mut Log,
+    ) {
+        let (mut issuer, mut number, mut delivered) = (0, 0, 0);
+        let other = &mut self.neighbours[index];
+        for item in items {
+            match item {
+                Item::Echo { number, held_us } => {
+                    other.outgoing.echoed = other.outgoing.echoed.max(number + 1);
+                    if let Some(span_ns) =
+                        other.echoes.round_trip(number, held_us, arrival.at).filter(|_| arrival.timed)
+                    {
+                        log.push_back((arrival.at, Kind::RoundTrip { other: other.id, span_ns }));
+                    }
+                }
+                Item::Ack { issuer, count } => {
+                    let acked = &mut other.acked[usize::from(issuer)];
+                    *acked = count.max(*acked);
+                }
+                Item::Delivered { count } => delivered = count,
+                Item::Check { tick, hash } => {
+                    if self.checks.add_theirs(other.id, tick, Hash(u64::from_le_bytes(hash))) {
+                        self.check_gap = self.check_gap.max(earliness.map(|early| -early));
+                    }
+                }
+                Item::Mismatch { from, to } => {
+                    self.checks.mismatch.get_or_insert(Mismatch { from, to });
+                }
+                Item::Stream { issuer: whose, first } => (issuer, number) = (usize::from(whose), first),
+                Item::Command { .. } | Item::Change { .. } | Item::Leave { .. } => {
+                    self.streams[issuer].receive(number, item);
+                    number += 1;
+                }
+                Item::Sealed { tick } => self.streams[issuer].receive_seal(number, tick),
+            }
+        }
+        if self.me == HOST || self.streams.len() == 2 {
+            delivered = self.acknowledged_by_all(self.me).unwrap_or(0);
+        }
+        while let Some((_, number, sent)) = self.undelivered.pop_front_if(|command| command.0 < delivered) {
+            log.push_back((arrival.at, Kind::Delivered { number, round_trip_ns: arrival.at - sent }));
+        }
+    }
+}

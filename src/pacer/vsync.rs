@@ -1,0 +1,84 @@
+//! Frames come from the display, and ticks are counted against the clock.
+
+use super::{Pacer, Schedule};
+use crate::units::{Interval, Span, Time};
+
+/// A source of display callbacks.
+pub trait Display: Send {
+    /// The first callback at or after `time`. Calls never go back in time.
+    fn callback_from(&mut self, time: Time) -> Time;
+}
+
+/// A display that refreshes at an exact rate.
+pub struct SteadyDisplay {
+    first: Time,
+    refresh: Interval,
+}
+
+impl SteadyDisplay {
+    pub fn new(first: Time, refresh: Interval) -> Self {
+        Self { first, refresh }
+    }
+}
+
+impl Display for SteadyDisplay {
+    fn callback_from(&mut self, time: Time) -> Time {
+        let mut count = ((time - self.first).as_secs() * self.refresh.hz()) as u64;
+        loop {
+            let callback = self.first + self.refresh.exact().times(count).rounded();
+            if callback >= time {
+                return callback;
+            }
+            count += 1;
+        }
+    }
+}
+
+pub struct Vsync<D> {
+    display: D,
+    last_frame: Option<Time>,
+    /// A running estimate, since a display may change its rate at any time.
+    period: Span,
+    /// Whether the last frame ended so soon that the next callback was surely not missed.
+    idle: bool,
+}
+
+impl<D> Vsync<D> {
+    pub fn new(display: D, expected_period: Span) -> Self {
+        Self { display, last_frame: None, period: expected_period, idle: false }
+    }
+}
+
+impl<D: Display> Pacer for Vsync<D> {
+    fn next_frame(&mut self, _: &Schedule, free_at: Time) -> Time {
+        let Some(last) = self.last_frame else { return self.display.callback_from(free_at) };
+        self.idle = free_at - last < self.period / 2;
+        self.display.callback_from(free_at.max(last + Span(1)))
+    }
+
+    fn begin_frame(&mut self, now: Time, schedule: &Schedule) -> Span {
+        if let Some(last) = self.last_frame.replace(now).filter(|_| self.idle) {
+            self.period += ((now - last).clamp(Span::micros(100), self.period * 3) - self.period) / 8;
+        }
+        // A missed frame or two is made up at once, as games do. More would be a burst.
+        let late = now - schedule.due();
+        if late > self.period.max(schedule.interval()) * 5 / 2 { late } else { Span::ZERO }
+    }
+
+    fn takes_tick(&self, frame: Time, last_taken: Option<Time>, schedule: &Schedule) -> bool {
+        // A tick goes to the nearest frame. Near the boundary it goes to the one that keeps the
+        // cadence, so that noise does not give frames of no ticks and of two in turn.
+        let (interval, step) = (schedule.interval(), self.period.min(schedule.interval()));
+        let give = (interval / 8).min(step / 3);
+        let in_cadence = last_taken.is_none_or(|last| frame - last >= interval - step / 2);
+        schedule.due() - frame <= step / 2 + if in_cadence { give } else { -give }
+    }
+
+    fn runs_on_arrival(&self) -> bool {
+        false
+    }
+
+    fn slack(&self) -> Span {
+        self.period
+    }
+}

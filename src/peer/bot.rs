@@ -1,0 +1,58 @@
+//! The commands that a peer issues by itself.
+
+use crate::random::{Purpose, Random};
+use crate::units::{PeerId, Span, Tick, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Habits {
+    /// At random instants.
+    pub commands_per_second: f64,
+    /// One just before each of these ticks.
+    pub commands_at: Vec<Tick>,
+    pub command_bytes: u32,
+}
+
+pub struct Bot {
+    habits: Habits,
+    random: Random,
+    next_random: Time,
+}
+
+impl Bot {
+    pub fn new(mut habits: Habits, seed: u64, me: PeerId, start: Time) -> Self {
+        habits.commands_at.sort_unstable_by(|a, b| b.cmp(a));
+        let mut bot = Self { habits, random: Random::new(seed, Purpose::Commands(me)), next_random: start };
+        bot.draw_next_instant();
+        bot
+    }
+
+    fn draw_next_instant(&mut self) {
+        let rate = self.habits.commands_per_second;
+        self.next_random = if rate > 0.0 {
+            self.next_random + Span::secs(1).scaled(self.random.exponential() / rate)
+        } else {
+            Time::NEVER
+        };
+    }
+
+    /// The next command issued before `tick`, which is due `now`, with the instant of its issue.
+    pub fn poll(&mut self, now: Time, tick: Tick) -> Option<(Time, Vec<u8>)> {
+        let at = self.next_random.min(now);
+        if self.next_random <= now {
+            self.draw_next_instant();
+        } else {
+            self.habits.commands_at.pop_if(|scripted| *scripted <= tick)?;
+        }
+        let mut bytes = vec![0; self.habits.command_bytes as usize];
+        self.random.fill(&mut bytes);
+        Some((at, bytes))
+    }
+
+    /// Nobody plays on a machine that is suspended.
+    pub fn skip_to(&mut self, now: Time) {
+        if self.next_random < now {
+            self.next_random = now;
+            self.draw_next_instant();
+        }
+    }
+}

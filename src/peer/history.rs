@@ -1,0 +1,38 @@
+//! The last few states of the game, kept so that a desync can be traced to its fields.
+
+use crate::event::Hash;
+use crate::game::Game;
+use crate::units::Tick;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub struct History {
+    /// The state after tick t is at t modulo the length. The buffers are used again.
+    states: Vec<Vec<u8>>,
+    ticks: Tick,
+}
+
+impl History {
+    pub fn new(length: u32) -> Self {
+        Self { states: vec![Vec::new(); length as usize], ticks: 0 }
+    }
+
+    fn slot(&self, tick: Tick) -> usize {
+        (tick % self.states.len() as Tick) as usize
+    }
+
+    /// Saves the state after the next tick, and returns its hash.
+    pub fn record(&mut self, game: &impl Game) -> Hash {
+        let slot = self.slot(self.ticks);
+        self.ticks += 1;
+        let state = &mut self.states[slot];
+        state.clear();
+        game.save(state);
+        Hash(xxh3_64(state))
+    }
+
+    /// The states that are still kept, from the one after tick `first` on.
+    pub fn kept_from(&self, first: Tick) -> impl Iterator<Item = (Tick, &[u8])> {
+        let oldest = self.ticks.saturating_sub(self.states.len() as Tick);
+        (oldest.max(first)..self.ticks).map(|tick| (tick, self.states[self.slot(tick)].as_slice()))
+    }
+}

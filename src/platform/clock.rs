@@ -1,0 +1,61 @@
+//! The system's monotonic clock, and waiting on it.
+
+use crate::pacer::wait::Timer;
+use crate::units::{Span, Time};
+use std::time::Instant;
+use thread_priority::ThreadPriority;
+
+/// A sleep usually ends less than this late, so the last of a wait is spun.
+pub const SPIN_MARGIN: Span = Span::micros(if cfg!(windows) { 1_000 } else { 200 });
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    epoch: Instant,
+    zero: Span,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { epoch: Instant::now(), zero: Span::ZERO }
+    }
+
+    /// The same clock, counting from the moment when this one shows `zero`.
+    pub fn counting_from(self, zero: Time) -> Self {
+        Self { zero: self.zero + zero.since_start(), ..self }
+    }
+
+    pub fn now(&self) -> Time {
+        Time::after_start(Span::from(self.epoch.elapsed()) - self.zero)
+    }
+
+    /// Sleeps for at most about `span`. Unparking the thread ends it early.
+    pub fn doze(&self, span: Span) {
+        if cfg!(windows) {
+            // There a parked thread wakes on the 15 ms system timer, and only `sleep` has a finer one.
+            std::thread::sleep(span.min(Span::micros(500)).to_duration());
+        } else {
+            std::thread::park_timeout(span.to_duration());
+        }
+    }
+}
+
+impl Timer for Clock {
+    fn now(&self) -> Time {
+        Self::now(self)
+    }
+
+    fn sleep(&mut self, span: Span) {
+        std::thread::sleep(span.to_duration());
+    }
+
+    fn spin(&mut self) {
+        std::hint::spin_loop();
+    }
+}
+
+/// Asks the scheduler to run this thread ahead of our others, so that drawing and writing do not cause
+/// the hitches being measured. Most systems grant that only to privileged users, and the run goes on
+/// without it.
+pub fn prefer_this_thread() {
+    let _ = thread_priority::set_current_thread_priority(ThreadPriority::Max);
+}

@@ -1,0 +1,213 @@
+//! From a TOML table to a profile: the keys, their defaults and their ranges.
+
+use super::section::{Checked, Section};
+use super::{Incident, IncidentKind, Player, Profile};
+use crate::demo::Fault;
+use crate::link::Ends;
+use crate::peer::Habits;
+use crate::settings::{self, Change, Impairment, PacerKind, Settings};
+use crate::units::{MAX_PEERS, Skew, Span, Spelt};
+use std::ops::RangeInclusive;
+use toml::Table;
+
+pub const VERSION: u32 = 1;
+const YEAR: Span = Span::secs(365 * 86_400);
+const ANY_TIME: RangeInclusive<Span> = Span::ZERO..=YEAR;
+const SOME_TIME: RangeInclusive<Span> = Span::micros(1)..=YEAR;
+const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
+const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
+/// The settings that can change during a run.
+const CHANGEABLE: [&str; 5] = ["interval", "delay_ticks", "check_ticks", "drift_control", "sends_per_tick"];
+const FIXED: [&str; 4] = ["protocol", "history_ticks", "telemetry", "timeout"];
+
+pub fn default_name(peer: usize) -> String {
+    char::from(b'a' + (peer % 26) as u8).to_string()
+}
+
+pub fn profile(table: &Table) -> Checked<Profile> {
+    let root = Section::root(table);
+    if let Some(version) = root.whole("version", 1..=u32::MAX)?.filter(|&version| version > VERSION) {
+        let problem = format!("{version} is newer than this stepgauge, which reads version {VERSION}");
+        return Err(root.flaw("version", problem, "update stepgauge"));
+    }
+    root.allow_only(&[
+        "version",
+        "name",
+        "duration",
+        "warmup",
+        "seed",
+        "settings",
+        "link",
+        "peer",
+        "event",
+        "fault",
+        "budget",
+        "tolerance",
+    ])?;
+    let peers = players(&root)?;
+    let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
+    Ok(Profile {
+        name: root.text("name", 200)?,
+        duration: root.span("duration", SOME_TIME)?,
+        warmup: root.span("warmup", ANY_TIME)?.unwrap_or_default(),
+        seed: root.whole("seed", ANY_COUNT)?.unwrap_or(1),
+        settings: settings(&root.section("settings")?)?,
+        link: impairment(&root.section("link")?)?,
+        events: root.list("event")?.iter().map(|event| incident(event, &names)).collect::<Checked<_>>()?,
+        faults: root.list("fault")?.iter().map(|each| fault(each, &names)).collect::<Checked<_>>()?,
+        budget: budget(&root.section("budget")?)?,
+        tolerance: tolerance(&root.section("tolerance")?)?,
+        peers,
+    })
+}
+
+fn change(section: &Section<'_>) -> Checked<Change> {
+    Ok(Change {
+        interval: section.interval("interval", settings::INTERVAL)?,
+        delay_ticks: section.whole("delay_ticks", settings::DELAY_TICKS)?,
+        check_ticks: section.whole("check_ticks", settings::CHECK_TICKS)?,
+        drift_control: section.choice("drift_control")?,
+        sends_per_tick: section.whole("sends_per_tick", settings::SENDS_PER_TICK)?,
+        ..Change::default()
+    })
+}
+
+fn settings(section: &Section<'_>) -> Checked<Settings> {
+    section.allow_only(&[CHANGEABLE.as_slice(), &FIXED].concat())?;
+    let default = Settings::default();
+    let mut settings = Settings {
+        protocol: section.choice("protocol")?.unwrap_or(default.protocol),
+        history_ticks: section
+            .whole("history_ticks", settings::HISTORY_TICKS)?
+            .unwrap_or(default.history_ticks),
+        telemetry: section.choice("telemetry")?.unwrap_or(default.telemetry),
+        timeout: section.span("timeout", settings::TIMEOUT)?.map_or(default.timeout, Spelt),
+        ..default
+    };
+    settings.apply(&change(section)?);
+    Ok(settings)
+}
+
+fn impairment(section: &Section<'_>) -> Checked<Impairment> {
+    section.allow_only(&["delay", "jitter", "loss", "burst", "duplicates"])?;
+    Ok(Impairment {
+        delay: section.span("delay", settings::LINK_TIME)?.map(Spelt),
+        jitter: section.span("jitter", settings::LINK_TIME)?.map(Spelt),
+        loss: section.share("loss", 100.0)?,
+        burst: section.number("burst", settings::BURST)?,
+        duplicates: section.share("duplicates", 100.0)?,
+    })
+}
+
+fn players(root: &Section<'_>) -> Checked<Vec<Player>> {
+    let nothing = Table::new();
+    let mut sections = root.list("peer")?;
+    if sections.is_empty() {
+        sections = vec![Section::root(&nothing); 2];
+    }
+    if !(2..=MAX_PEERS).contains(&sections.len()) {
+        let remedy = format!("give from 2 to {MAX_PEERS} [[peer]] tables, or none for two");
+        return Err(root.flaw("peer", format!("a run cannot have {}", sections.len()), remedy));
+    }
+    let mut players: Vec<Player> = Vec::new();
+    for section in &sections {
+        let player = player(section, players.len())?;
+        if players.iter().any(|other| other.name == player.name) {
+            return Err(section.flaw(
+                "name",
+                format!("two peers are called {:?}", player.name),
+                "rename one",
+            ));
+        }
+        players.push(player);
+    }
+    Ok(players)
+}
+
+fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
+    section.allow_only(&[
+        "name",
+        "pacer",
+        "refresh_hz",
+        "timer_resolution",
+        "work",
+        "check_work",
+        "commands_per_second",
+        "commands_at",
+        "command_bytes",
+        "clock_ppm",
+        "start",
+        "up",
+        "down",
+    ])?;
+    Ok(Player {
+        name: section.text("name", 64)?.unwrap_or_else(|| default_name(index)),
+        pacer: section.choice("pacer")?.unwrap_or(PacerKind::Precise),
+        refresh_hz: section.number("refresh_hz", 1.0..=1_000.0)?,
+        timer_resolution: section.span("timer_resolution", Span::micros(1)..=Span::secs(1))?,
+        work: section.span("work", WORK)?.unwrap_or_default(),
+        check_work: section.span("check_work", WORK)?.unwrap_or_default(),
+        habits: Habits {
+            commands_per_second: section.number("commands_per_second", 0.0..=10_000.0)?.unwrap_or(0.0),
+            commands_at: section.wholes("commands_at", ANY_COUNT)?,
+            command_bytes: section.whole("command_bytes", settings::COMMAND_BYTES)?.unwrap_or(8),
+        },
+        skew: Skew { ppm: section.number("clock_ppm", -200_000.0..=200_000.0)?.unwrap_or(0.0) },
+        start: section.span("start", ANY_TIME)?.unwrap_or_default(),
+        ends: Ends { up: impairment(&section.section("up")?)?, down: impairment(&section.section("down")?)? },
+    })
+}
+
+fn incident(section: &Section<'_>, names: &[&str]) -> Checked<Incident> {
+    section.allow_only(&["at", "for", "kind", "peer", "settings", "link"])?;
+    let kind = section.required_choice("kind")?;
+    let foreign: &[&str] = if kind == IncidentKind::Set { &["for"] } else { &["settings", "link"] };
+    if let Some(key) = section.keys().find(|key| foreign.contains(key)) {
+        return Err(section.flaw(
+            key,
+            format!("means nothing for kind \"{kind}\""),
+            "remove it, or add another event",
+        ));
+    }
+    let settings = section.section("settings")?;
+    if let Some(key) = settings.keys().find(|key| FIXED.contains(key)) {
+        return Err(settings.flaw(key, "cannot change during a run", "move it to [settings]"));
+    }
+    settings.allow_only(&CHANGEABLE)?;
+    let link = Some(impairment(&section.section("link")?)?).filter(|link| !link.is_empty());
+    let change = Change { link, ..change(&settings)? };
+    if kind == IncidentKind::Set && change == Change::default() {
+        return Err(section.flaw("kind", "this \"set\" changes nothing", "give it settings or link"));
+    }
+    Ok(Incident {
+        kind,
+        at: section.span("at", ANY_TIME)?.unwrap_or_default(),
+        span: section.span("for", ANY_TIME)?,
+        peer: section.one_of("peer", names)?,
+        change,
+    })
+}
+
+fn fault(section: &Section<'_>, names: &[&str]) -> Checked<Fault> {
+    section.allow_only(&["kind", "peer", "tick"])?;
+    Ok(Fault {
+        kind: section.required_choice("kind")?,
+        peer: section.one_of("peer", names)?.unwrap_or(1),
+        tick: section.whole("tick", ANY_COUNT)?.unwrap_or(0),
+    })
+}
+
+fn budget(section: &Section<'_>) -> Checked<Table> {
+    section.allow_only(&["command_latency", "packets_per_second", "desync_detection"])?;
+    section.span("command_latency", ANY_TIME)?;
+    section.span("desync_detection", ANY_TIME)?;
+    section.number("packets_per_second", 0.0..=1e6)?;
+    Ok(section.table())
+}
+
+fn tolerance(section: &Section<'_>) -> Checked<Table> {
+    for key in section.keys() {
+        section.share(key, 100_000.0)?;
+    }
+    Ok(section.table())
+}

@@ -1,0 +1,110 @@
+//! From a profile to the parts of a run. Both drivers build them here, so they cannot differ.
+
+use super::{Incident, IncidentKind, Profile};
+use crate::demo::Demo;
+use crate::event::Absence;
+use crate::link::{Network, Outage, Shift};
+use crate::pacer;
+use crate::peer::{Cue, Peer, Setup};
+use crate::settings::{Change, Impairment};
+use crate::units::{HOST, Interval, PeerId, Time};
+use std::ops::Range;
+
+impl Incident {
+    pub fn during(&self) -> Range<Time> {
+        let start = Time::after_start(self.at);
+        start..self.span.map_or(Time::NEVER, |span| start + span)
+    }
+
+    /// Whether it breaks the connection of `peer`. With no peer named, it breaks every joiner's.
+    pub fn disconnects(&self, peer: PeerId) -> bool {
+        self.kind == IncidentKind::Disconnect && self.peer.map_or(peer != HOST, |named| named == peer)
+    }
+}
+
+impl Profile {
+    /// Peer `me`, ready for its first frame.
+    pub(crate) fn peer(&self, me: PeerId, monitor_hz: Option<f64>) -> Peer<Demo> {
+        let (player, setup) = (&self.peers[me], self.setup(me));
+        let pacer =
+            pacer::modelled(player.pacer, setup.starts[me], Interval::from_hz(player.refresh_hz(monitor_hz)));
+        let faults = self.faults.iter().filter(|fault| fault.peer == me).copied().collect();
+        Peer::new(setup, pacer, Demo::new(self.seed, self.peers.len(), faults))
+    }
+
+    pub(crate) fn setup(&self, me: PeerId) -> Setup {
+        let player = &self.peers[me];
+        let own = |time: Time| player.skew.shown_at(time);
+        let cue =
+            |event: &Incident| self.cue(event, me, own(event.during().end)).map(|(at, cue)| (own(at), cue));
+        Setup {
+            me,
+            starts: self.peers.iter().map(|peer| own(Time::after_start(peer.start))).collect(),
+            seed: self.seed,
+            settings: self.settings,
+            warm: own(Time::after_start(self.warmup)),
+            work: player.work,
+            check_work: player.check_work,
+            habits: player.habits.clone(),
+            script: self.events.iter().filter_map(cue).collect(),
+        }
+    }
+
+    fn cue(&self, event: &Incident, me: PeerId, until: Time) -> Option<(Time, Cue)> {
+        let at = event.during().start;
+        let away = |why| event.peer.is_none_or(|peer| peer == me).then_some((at, Cue::Away { why, until }));
+        match event.kind {
+            IncidentKind::Outage => None,
+            IncidentKind::Freeze => away(Absence::Freeze),
+            IncidentKind::Background => away(Absence::Background),
+            IncidentKind::Disconnect => {
+                (event.span.is_none() && event.disconnects(me)).then_some((at, Cue::Leave))
+            }
+            IncidentKind::Set => (event.peer.unwrap_or(HOST) == me).then(|| {
+                // A change of one peer's link leaves the shared one as it was.
+                let link = event
+                    .change
+                    .link
+                    .map(|link| if event.peer.is_some() { Impairment::default() } else { link });
+                // The segment is to begin just before the first tick that the new link can hold up.
+                let earlier =
+                    self.events.iter().filter(|other| other.at < event.at && other.change.interval.is_some());
+                let interval = earlier.max_by_key(|other| other.at).and_then(|other| other.change.interval);
+                let early =
+                    interval.unwrap_or(self.settings.interval).span() * if link.is_some() { 2 } else { 0 };
+                (at - early, Cue::Change(Change { link, scripted: true, ..event.change }))
+            }),
+        }
+    }
+
+    pub(crate) fn network(&self) -> Network {
+        let (mut outages, mut shifts) = (Vec::new(), Vec::new());
+        for event in &self.events {
+            let outage = |from, to| Outage { during: event.during(), from, to };
+            match event.kind {
+                IncidentKind::Outage => outages.push(outage(event.peer, None)),
+                IncidentKind::Disconnect if event.span.is_some() => {
+                    outages.extend([outage(event.peer, None), outage(None, event.peer)]);
+                }
+                _ => shifts.extend(event.change.link.map(|link| Shift {
+                    at: event.during().start,
+                    peer: event.peer,
+                    link,
+                })),
+            }
+        }
+        Network::new(self.seed, self.link, self.peers.iter().map(|peer| peer.ends).collect(), outages, shifts)
+    }
+
+    /// Whether any datagram may be delayed, lost or doubled on purpose.
+    pub(crate) fn impairs(&self) -> bool {
+        let by_event = |event: &Incident| {
+            event.kind == IncidentKind::Outage
+                || (event.kind == IncidentKind::Disconnect && event.span.is_some())
+                || event.change.link.is_some_and(|link| link.does_harm())
+        };
+        self.link.does_harm()
+            || self.peers.iter().any(|peer| peer.ends.up.does_harm() || peer.ends.down.does_harm())
+            || self.events.iter().any(by_event)
+    }
+}

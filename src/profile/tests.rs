@@ -1,0 +1,110 @@
+use super::*;
+use crate::units::Interval;
+
+const FULL: &str = include_str!("../../tests/fixtures/profile-v1.toml");
+
+fn error(text: &str, sets: &[&str]) -> String {
+    let overrides: Vec<_> = sets.iter().map(|set| Override::set(set).unwrap()).collect();
+    Source::from_text("wifi.toml", text).parse(&overrides).unwrap_err().to_string()
+}
+
+#[test]
+fn an_empty_profile_is_two_perfect_peers() {
+    let profile = Profile::from_toml("").unwrap();
+    assert_eq!(profile.peers.iter().map(|peer| &peer.name).collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!((profile.settings, profile.seed, profile.duration), (Settings::default(), 1, None));
+    assert!(!profile.impairs());
+}
+
+#[test]
+fn every_built_in_profile_and_the_version_1_fixture_read_back_as_stored() {
+    for (name, text) in BUILT_IN.into_iter().chain([("fixture", FULL)]) {
+        let profile = Source::from_text(name, text).parse(&[]).unwrap();
+        let stored = serde_json::to_string(&profile).unwrap();
+        assert_eq!(serde_json::from_str::<Profile>(&stored).unwrap(), profile, "{name}");
+    }
+    assert_eq!(std::fs::read_dir("profiles").unwrap().count(), BUILT_IN.len());
+}
+
+#[test]
+fn the_version_1_fixture_means_what_it_says() {
+    let profile = Profile::from_toml(FULL).unwrap();
+    assert_eq!(profile.settings.interval, Interval::from_hz(59.94));
+    assert_eq!(profile.peers[1].ends.up.delay(), Span::millis(30));
+    assert_eq!(profile.peers[0].work, Span::micros(2500));
+    assert_eq!((profile.events[4].change.delay_ticks, profile.faults[0].peer), (Some(4), 1));
+}
+
+#[test]
+fn an_error_names_the_file_the_line_the_key_and_the_range() {
+    for (text, expected) in [
+        (
+            "\n[link]\nloss = '120%'",
+            r#"wifi.toml, line 3: link.loss: "120%" is out of range; give a share from "0%" to "100%""#,
+        ),
+        (
+            "[settings]\ncheck_ticks = 0",
+            "line 2: settings.check_ticks: 0 is out of range; give a whole number from 1 to 10000",
+        ),
+        (
+            "[settings]\ndelay_tick = 3",
+            r#"line 2: settings.delay_tick: unknown key; did you mean "delay_ticks"?"#,
+        ),
+        ("[settings]\ninterval = '0Hz'", r#"give a time from "0.25ms" to "10s", or a rate"#),
+        ("[settings]\ndelay_ticks = 2.5", "2.5 is not a whole number"),
+        ("[link]\ndelay = 15", "link.delay: 15 has no unit"),
+        ("[link]\ndelay = '-5ms'", "is out of range"),
+        ("[link]\nburst = nan", "link.burst: nan is not a number"),
+        ("[link]\ndelay = 15ms", "line 2: `delay = 15ms` is not TOML"),
+        (
+            "[[peer]]\n[[peer]]\nname = 'tv'\npacer = 'vsinc'",
+            r#"line 4: peer.tv.pacer: "vsinc" is unknown; did you mean "vsync"?"#,
+        ),
+        ("[[peer]]\nname = 'b'\n[[peer]]", r#"two peers are called "b""#),
+        ("[[peer]]", "give from 2 to 8"),
+        ("[peer]", "begin each one with [[peer]]"),
+        ("\n[[event]]\nat = '1s'", "line 2: event.1.kind: is missing"),
+        ("[[event]]\nkind = 'set'\nsettings = { timeout = '1s' }", "cannot change during a run"),
+        ("[[fault]]\nkind = 'extra-draw'\npeer = 'c'", r#"fault.1.peer: "c" is unknown"#),
+        ("version = 2\nnew_key = 1", "2 is newer than this stepgauge"),
+    ] {
+        assert!(error(text, &[]).contains(expected), "{text}: {}", error(text, &[]));
+    }
+}
+
+#[test]
+fn overrides_reach_any_key_and_take_the_blame_for_their_own() {
+    let sets = [
+        "settings.delay_ticks=4",
+        "peer.b.work=8ms",
+        "peer.b.up.loss=1,5%",
+        "peer.a.commands_at=[1, 2]",
+        "name=7",
+    ];
+    let profile = Source::from_text("", "").parse(&sets.map(|set| Override::set(set).unwrap())).unwrap();
+    assert_eq!((profile.settings.delay_ticks, profile.peers[1].work), (4, Span::millis(8)));
+    assert_eq!(profile.peers[1].ends.up.loss().percent(), 1.5);
+    assert_eq!(profile.peers[0].habits.commands_at, [1, 2]);
+
+    assert!(error("", &["link.loss=2"]).starts_with("--set link.loss=2: link.loss: "));
+    assert!(
+        error("", &["setings.delay_ticks=2"])
+            .starts_with("--set setings.delay_ticks=2: setings: unknown key")
+    );
+    assert!(error("", &["peer.phone.work=1ms"]).contains("no peer \"phone\""));
+    assert!(error("seed = -1", &["link.loss=2%"]).starts_with("wifi.toml, line 1: seed"));
+}
+
+#[test]
+fn files_from_windows_editors_read_the_same() {
+    let text = "name = \"Café\"\r\n[link]\r\ndelay = \"2,5 ms\"\r\n";
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
+    let ansi = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
+    for bytes in
+        [format!("\u{feff}{text}").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), ansi]
+    {
+        let profile = Source::read("p", bytes.as_slice()).unwrap().parse(&[]).unwrap();
+        assert_eq!((profile.name.as_deref(), profile.link.delay()), (Some("Café"), Span::micros(2500)));
+    }
+}

@@ -1,0 +1,81 @@
+//! A profile with its defaults filled in, as captures and pairing messages hold it. It has the keys
+//! of a profile file, and is read back by the same code.
+
+use super::{Incident, Player, Profile, parse};
+use crate::settings::Change;
+use crate::units::Spelt;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde_json::{Value, json};
+
+/// Drops the keys that say nothing. TOML has no null.
+fn prune(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(prune),
+        Value::Object(keys) => keys.retain(|_, value| {
+            prune(value);
+            ![Value::Null, json!({}), json!([])].contains(value)
+        }),
+        _ => {}
+    }
+}
+
+fn player(player: &Player) -> Value {
+    json!({
+        "name": player.name,
+        "pacer": player.pacer,
+        "refresh_hz": player.refresh_hz,
+        "timer_resolution": player.timer_resolution.map(Spelt),
+        "work": Spelt(player.work),
+        "check_work": Spelt(player.check_work),
+        "commands_per_second": player.habits.commands_per_second,
+        "commands_at": player.habits.commands_at,
+        "command_bytes": player.habits.command_bytes,
+        "clock_ppm": player.skew.ppm,
+        "start": Spelt(player.start),
+        "up": player.ends.up,
+        "down": player.ends.down,
+    })
+}
+
+impl Serialize for Profile {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let name = |peer: usize| &self.peers[peer].name;
+        let event = |event: &Incident| {
+            json!({
+                "at": Spelt(event.at),
+                "for": event.span.map(Spelt),
+                "kind": event.kind,
+                "peer": event.peer.map(name),
+                "settings": Change { link: None, ..event.change },
+                "link": event.change.link,
+            })
+        };
+        let faults = self
+            .faults
+            .iter()
+            .map(|fault| json!({ "kind": fault.kind, "peer": name(fault.peer), "tick": fault.tick }));
+        let mut profile = json!({
+            "version": parse::VERSION,
+            "name": self.name,
+            "duration": self.duration.map(Spelt),
+            "warmup": Spelt(self.warmup),
+            "seed": self.seed,
+            "settings": self.settings,
+            "link": self.link,
+            "peer": Value::from_iter(self.peers.iter().map(player)),
+            "event": Value::from_iter(self.events.iter().map(event)),
+            "fault": Value::from_iter(faults),
+            "budget": self.budget,
+            "tolerance": self.tolerance,
+        });
+        prune(&mut profile);
+        profile.serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Profile {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        parse::profile(&toml::Table::deserialize(input)?)
+            .map_err(|flaw| D::Error::custom(format!("profile key {flaw}")))
+    }
+}

@@ -1,0 +1,168 @@
+//! The summary as text.
+
+use super::{figure, words};
+use crate::analysis::{PeerSummary, SegmentSummary, Stats, Summary};
+use crate::units::text::printable;
+use comfy_table::{CellAlignment, Table, presets};
+
+/// The first `labels` columns are text, and the rest figures.
+fn table(labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell)));
+    }
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if index < labels { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.trim_fmt()
+}
+
+fn peers_table(peers: &[PeerSummary]) -> String {
+    let row = |label: &str, cell: fn(&PeerSummary) -> String| {
+        [label.to_owned()].into_iter().chain(peers.iter().map(cell)).collect::<Vec<_>>()
+    };
+    let mut rows = vec![
+        row("", |peer| peer.name.clone()),
+        row("platform", |peer| peer.platform.clone()),
+        row("pacer", |peer| format!("{} ({})", peer.pacer, peer.pacer_is)),
+        row("rate asked / reachable", |peer| {
+            format!("{} / {}", figure::hz(peer.rate_asked_hz), figure::hz(peer.rate_reachable_hz))
+        }),
+        row("ticks", |peer| peer.ticks.to_string()),
+        row("speed", |peer| figure::speed(peer.speed)),
+        row("hitches, of gaps", |peer| figure::percent(peer.hitch_share)),
+        row("hitches, of time", |peer| figure::percent(peer.hitch_time_share)),
+        row("hitch causes", figure::causes),
+        row("longest gap", |peer| figure::ms(peer.longest_gap_ms)),
+        row("stalled, of time", |peer| figure::percent(peer.stall_share)),
+        row("slowdowns / speedups", |peer| format!("{} / {}", peer.slowdowns, peer.speedups)),
+        row("pauses", |peer| peer.pauses.to_string()),
+        row("packets / bytes sent", |peer| format!("{} / {}", peer.packets_sent, peer.bytes_sent)),
+        row("loss, incoming", |peer| figure::percent(peer.loss_share)),
+        row("datagrams refused", |peer| peer.refused_datagrams.total().to_string()),
+        row("clock uncertainty", |peer| figure::ms(peer.clock_uncertainty_ms)),
+        row("final hash", |peer| peer.final_hash.map_or(figure::NO_DATA.into(), |hash| hash.to_string())),
+    ];
+    if peers.iter().any(|peer| !peer.planted.is_empty()) {
+        rows.insert(
+            3,
+            row("added by the profile", |peer| {
+                if peer.planted.is_empty() { "nothing".into() } else { peer.planted.join(", ") }
+            }),
+        );
+    }
+    table(1, rows)
+}
+
+fn distributions_table(peers: &[PeerSummary]) -> String {
+    let mut rows =
+        vec![["", "peer", "count", "mean", "min", "p50", "p95", "p99", "max"].map(String::from).to_vec()];
+    let by_peer: Vec<_> = peers.iter().map(figure::distributions).collect();
+    for index in 0..by_peer[0].len() {
+        for (place, (peer, distributions)) in peers.iter().zip(&by_peer).enumerate() {
+            let (label, stats) = distributions[index];
+            let figures = stats.map_or(
+                vec![figure::NO_DATA.into()],
+                |Stats { count, mean, min, p50, p95, p99, max }| {
+                    [count.to_string()]
+                        .into_iter()
+                        .chain([mean, min, p50, p95, p99, max].map(|value| figure::fixed(value, 2)))
+                        .collect()
+                },
+            );
+            rows.push(
+                [vec![if place == 0 { label.into() } else { String::new() }, peer.name.clone()], figures]
+                    .concat(),
+            );
+        }
+    }
+    table(2, rows)
+}
+
+fn segments_table(segments: &[SegmentSummary]) -> String {
+    let heads = [
+        "from tick",
+        "interval",
+        "delay",
+        "check",
+        "link",
+        "peer",
+        "smooth",
+        "speed",
+        "hitches",
+        "latency p50",
+    ];
+    let rows = segments.iter().flat_map(|segment| {
+        let settings = segment.settings;
+        let own = [
+            segment.from_tick.to_string(),
+            settings.interval.to_string(),
+            settings.delay_ticks.to_string(),
+            settings.check_ticks.to_string(),
+            words::link(&segment.link),
+        ];
+        segment.peers.iter().enumerate().map(move |(place, peer)| {
+            let figures = [
+                peer.name.clone(),
+                peer.smooth.map_or(figure::NO_DATA, |smooth| if smooth { "yes" } else { "no" }).into(),
+                figure::speed(peer.speed),
+                figure::percent(peer.hitch_share),
+                figure::ms(peer.command_latency_ms.map(|stats| stats.p50)),
+            ];
+            [if place == 0 { own.clone() } else { Default::default() }, figures].concat()
+        })
+    });
+    table(7, [heads.map(String::from).to_vec()].into_iter().chain(rows))
+}
+
+pub fn summary(summary: &Summary) -> String {
+    let mut head = Vec::from_iter(summary.name.clone());
+    let ending = summary.end_reason.map_or("it is still running", words::ending);
+    head.push(format!("{}. {:.1} s; {ending}.", words::provenance(summary), summary.duration_ms / 1e3));
+    head.push(format!("Settings: {}.", words::settings(&summary.settings)));
+    if summary.warmup_ms > 0.0 {
+        head.push(format!(
+            "The first {} s are left out of shares, speed and distributions.",
+            summary.warmup_ms / 1e3
+        ));
+    }
+    let mut verdict = vec![words::verdict(&summary.peers)];
+    verdict.extend(words::caveats(summary));
+    if let Some(desync) = &summary.desync {
+        verdict.push(words::desync(desync));
+        verdict.extend(desync.fields.iter().take(6).filter_map(|field| {
+            let values: Vec<_> =
+                desync.values.get(field)?.iter().map(|(peer, value)| format!("{value} on {peer}")).collect();
+            Some(format!("  {field}: {}", values.join(", ")))
+        }));
+    }
+    let text = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+    let mut parts = vec![text(head), peers_table(&summary.peers), distributions_table(&summary.peers)];
+    parts.extend((summary.segments.len() > 1).then(|| segments_table(&summary.segments)));
+    parts.push(text(verdict));
+    parts.join("\n\n")
+}
+
+/// One line on the current segment, as peer `me` sees it. It fits in 80 columns.
+pub fn status_line(summary: &Summary, me: usize) -> String {
+    let (whole, Some(segment)) = (&summary.peers[me], summary.segments.last()) else { return String::new() };
+    let (peer, median) = (&segment.peers[me], |stats: Option<Stats>| {
+        stats.map_or("-".into(), |stats| figure::fixed(stats.p50, 1))
+    });
+    let state = match (&summary.desync, segment.smooth) {
+        (Some(_), _) => "DESYNC",
+        (None, Some(true)) => "smooth",
+        (None, Some(false)) => "not smooth",
+        (None, None) => "starting",
+    };
+    format!(
+        "{:.0}s tick {} {state}; hitches {}; p50 ms: round trip {}, drift {}",
+        summary.duration_ms / 1e3,
+        whole.ticks,
+        peer.hitch_causes.values().sum::<u64>(),
+        median(peer.round_trip_ms),
+        median(peer.drift_ms),
+    )
+}

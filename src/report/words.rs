@@ -1,0 +1,155 @@
+//! A summary in plain sentences.
+
+use super::figure;
+use crate::analysis::{Desync, LinkIs, PeerSummary, Summary};
+use crate::capture::{PacerIs, Source};
+use crate::event::EndReason;
+use crate::settings::{Impairment, Settings};
+
+/// Smooth or not, and the main cause.
+pub fn verdict(peers: &[PeerSummary]) -> String {
+    let rough: Vec<_> = peers.iter().filter(|peer| peer.smooth == Some(false)).collect();
+    let worst_by = |size: fn(&PeerSummary) -> Option<f64>, counts: fn(&PeerSummary) -> bool| {
+        let size = |peer: &PeerSummary| size(peer).unwrap_or_default();
+        rough.iter().copied().filter(|peer| counts(peer)).max_by(|a, b| size(a).total_cmp(&size(b)))
+    };
+    if let Some(peer) = worst_by(|peer| peer.hitch_time_share, PeerSummary::hitches_too_much) {
+        let (gaps, time) = (figure::percent(peer.hitch_share), figure::percent(peer.hitch_time_share));
+        let cause = peer
+            .hitch_causes
+            .iter()
+            .max_by_key(|(_, count)| **count)
+            .map_or("", |(cause, _)| cause.explanation());
+        format!(
+            "Not smooth: on {}, hitches are {gaps} of gaps and {time} of the time, mostly because {cause}.",
+            peer.name
+        )
+    } else if let Some(peer) =
+        worst_by(|peer| peer.speed.map(|speed| (speed - 1.0).abs()), PeerSummary::is_off_speed)
+    {
+        format!(
+            "Not smooth: {} runs at {} of real time{}.",
+            peer.name,
+            figure::percent(peer.speed),
+            why_off_speed(peer)
+        )
+    } else if let Some(peer) = rough.first() {
+        format!("Not smooth: {} ran no tick in the last {}.", peer.name, figure::ms(peer.unfinished_gap_ms))
+    } else if peers.iter().all(|peer| peer.smooth.is_none()) {
+        "No verdict: too few ticks have been measured.".into()
+    } else {
+        let count: u64 = peers.iter().flat_map(|peer| peer.hitch_causes.values()).sum();
+        let whom =
+            if peers.iter().all(|peer| peer.smooth.is_some()) { "every peer" } else { "every peer measured" };
+        match count {
+            0 => format!("Smooth on {whom}, with no hitch."),
+            1 => format!("Smooth on {whom}, with 1 hitch."),
+            _ => format!("Smooth on {whom}, with {count} hitches."),
+        }
+    }
+}
+
+fn why_off_speed(peer: &PeerSummary) -> &'static str {
+    let off = peer.speed.map_or(0.0, |speed| speed - 1.0);
+    let adjusted = peer.adjustment_percent.map_or(0.0, |stats| stats.mean / 100.0);
+    if off < 0.0 && peer.stall_share > Some(-off / 2.0) {
+        ", mostly because it waits for commands"
+    } else if adjusted / off > 0.5 {
+        ", mostly because drift control holds it to a peer that runs at another rate"
+    } else if off > 0.0 {
+        ", because it is making up lost time or its clock runs fast"
+    } else {
+        ", mostly because of its own clock, timer or work"
+    }
+}
+
+pub fn desync(desync: &Desync) -> String {
+    let when = match (desync.exact, desync.last_good_tick) {
+        (true, _) => format!("Desync on tick {}", desync.tick),
+        (false, Some(good)) => format!("Desync after tick {good} and by tick {}", desync.tick),
+        (false, None) => format!("Desync by tick {}", desync.tick),
+    };
+    let shown = desync.fields.iter().take(6).map(String::as_str).collect::<Vec<_>>().join(", ");
+    let fields = match desync.fields.len() {
+        ..=6 => shown,
+        count => format!("{shown} and {} more", count - 6),
+    };
+    let what = match desync.fields_at_tick {
+        Some(tick) if tick == desync.tick => format!(", in {fields}."),
+        Some(tick) => format!(
+            ". That tick had left the history, so raise history_ticks; on tick {tick} the states differ in {fields}."
+        ),
+        None => ". There are no snapshots of it to name the fields.".into(),
+    };
+    let found =
+        desync.detected_at_tick.map(|tick| format!(" A check showed it at tick {tick}.")).unwrap_or_default();
+    format!("{when}{what}{found}")
+}
+
+/// Whether the figures were measured, emulated or simulated.
+pub fn provenance(summary: &Summary) -> String {
+    if summary.source == Source::Simulated {
+        return "Simulated in virtual time".into();
+    }
+    let link =
+        if summary.link_is == LinkIs::Real { "a real link" } else { "a real link with emulated impairment" };
+    let any = |has: fn(&PeerSummary) -> bool| summary.peers.iter().any(has);
+    let pacers = if any(|peer| peer.pacer_is == PacerIs::Emulated) { ", an emulated pacer" } else { "" };
+    let planted = if any(|peer| !peer.planted.is_empty()) { ", emulated device traits" } else { "" };
+    format!("Measured on {link}{pacers}{planted}")
+}
+
+pub fn ending(reason: EndReason) -> &'static str {
+    match reason {
+        EndReason::Duration => "it ran for its duration",
+        EndReason::Stopped => "it was stopped",
+        EndReason::PeerLeft => "it is incomplete: a peer left",
+        EndReason::Timeout => "it is incomplete: a peer was silent until the time-out",
+        EndReason::Torn => "it is incomplete: the record breaks off",
+    }
+}
+
+pub fn settings(settings: &Settings) -> String {
+    let Settings { protocol, interval, delay_ticks, check_ticks, drift_control, sends_per_tick, .. } =
+        settings;
+    format!(
+        "{protocol}, interval {interval}, delay {delay_ticks}, check every {check_ticks}, drift control {drift_control}, sends per tick {sends_per_tick}"
+    )
+}
+
+pub fn link(link: &Impairment) -> String {
+    if link.does_harm() {
+        format!("{} + 0 to {}, {} loss", link.delay(), link.jitter(), link.loss())
+    } else {
+        "nothing added".into()
+    }
+}
+
+/// What the figures lack, and what happened that they do not show.
+pub fn caveats(summary: &Summary) -> Vec<String> {
+    let mut notes = Vec::new();
+    for left in &summary.departures {
+        notes.push(format!(
+            "{} left ({}), and the rest played on from tick {}.",
+            left.peer, left.reason, left.tick
+        ));
+    }
+    for peer in &summary.peers {
+        if peer.dropped_events > 0 {
+            notes.push(format!(
+                "{} events of {} were dropped, so its figures have gaps.",
+                peer.dropped_events, peer.name
+            ));
+        }
+        if summary.end_reason.is_some_and(|reason| reason != EndReason::Torn) && !peer.record_complete {
+            notes.push(format!("The record of {} ends before its part in the run did.", peer.name));
+        }
+        if peer.loss_share == Some(1.0) && summary.source == Source::Measured {
+            notes.push(format!(
+                "No datagram reached {}. Check that the firewall lets in UDP on the host's port.",
+                peer.name
+            ));
+        }
+    }
+    notes
+}

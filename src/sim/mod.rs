@@ -1,0 +1,195 @@
+//! Runs a profile in virtual time, by jumping from one deadline or arrival to the next.
+//! The same profile gives the same events on every platform.
+
+#[cfg(test)]
+mod tests;
+
+use crate::analysis::{Analysis, Summary};
+use crate::capture::{Device, Header, Source};
+use crate::demo::Demo;
+use crate::event::{EndReason, Event, Kind};
+use crate::link::Network;
+use crate::peer::Peer;
+use crate::profile::Profile;
+use crate::units::{HOST, PeerId, Skew, Span, Time};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::ControlFlow;
+
+const DEFAULT_DURATION: Span = Span::secs(60);
+
+/// Runs `profile` in virtual time: for its `duration`, or else for 60 s.
+pub fn simulate(profile: &Profile) -> Summary {
+    let header = header(profile.clone());
+    let sim = Sim::new(&header.profile);
+    let mut analysis = Analysis::new(header);
+    let reason = sim.run(|event| {
+        analysis.add(event);
+        ControlFlow::Continue(())
+    });
+    analysis.end(reason);
+    analysis.summary()
+}
+
+/// The header of a simulated run, with the duration filled in.
+pub fn header(mut profile: Profile) -> Header {
+    profile.duration.get_or_insert(DEFAULT_DURATION);
+    let devices = profile.peers.iter().map(Device::simulated).collect();
+    Header::new(Source::Simulated, profile, devices)
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Cargo {
+    Datagram(Vec<u8>),
+    /// What the pairing connection says when a peer has ended.
+    Goodbye(EndReason),
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct InFlight {
+    arrives: Time,
+    /// Keeps arrivals of the same instant in the order sent.
+    order: u64,
+    from: PeerId,
+    to: PeerId,
+    cargo: Cargo,
+}
+
+struct Node {
+    peer: Peer<Demo>,
+    skew: Skew,
+    /// In true time.
+    deadline: Time,
+    next_seq: u64,
+    said_goodbye: bool,
+}
+
+pub struct Sim {
+    nodes: Vec<Node>,
+    network: Network,
+    in_flight: BinaryHeap<Reverse<InFlight>>,
+    sent: u64,
+    now: Time,
+    end: Time,
+    buffer: Vec<u8>,
+}
+
+impl Sim {
+    pub fn new(profile: &Profile) -> Self {
+        let node = |id: PeerId| {
+            let (peer, skew) = (profile.peer(id, None), profile.peers[id].skew);
+            Node {
+                deadline: skew.reaches(peer.poll_deadline()),
+                peer,
+                skew,
+                next_seq: 1,
+                said_goodbye: false,
+            }
+        };
+        Self {
+            nodes: (0..profile.peers.len()).map(node).collect(),
+            network: profile.network(),
+            in_flight: BinaryHeap::new(),
+            sent: 0,
+            now: Time::ZERO,
+            end: Time::after_start(profile.duration.unwrap_or(DEFAULT_DURATION)),
+            buffer: Vec::new(),
+        }
+    }
+
+    /// Hands every event to `sink`, which stops the run by answering `Break`.
+    pub fn run(mut self, mut sink: impl FnMut(&Event) -> ControlFlow<()>) -> EndReason {
+        let mut stopped = false;
+        for peer in 0..self.nodes.len() {
+            let kind = Kind::Clock { common_ns: Time::ZERO, round_trip_ns: Span::ZERO };
+            stopped |= sink(&Event { peer, seq: 0, time: Time::ZERO, kind }).is_break();
+        }
+        while !stopped && let Some(id) = self.step() {
+            stopped = self.drain(id, &mut sink);
+        }
+        let (end, reason) =
+            if stopped { (self.now, EndReason::Stopped) } else { (self.end, EndReason::Duration) };
+        self.nodes.iter_mut().for_each(|node| node.peer.stop(node.skew.shown_at(end), reason));
+        // What is still on its way is not lost.
+        while let Some(Reverse(parcel)) = self.in_flight.pop() {
+            if matches!(parcel.cargo, Cargo::Datagram(_)) {
+                self.deliver(parcel);
+            }
+        }
+        for id in 0..self.nodes.len() {
+            self.nodes[id].peer.finish();
+            self.drain(id, &mut sink);
+        }
+        self.nodes[HOST].peer.ended().unwrap_or(reason)
+    }
+
+    /// Does the next thing, if that is before the end, and says to which peer.
+    fn step(&mut self) -> Option<PeerId> {
+        let (deadline, waker) = self.nodes.iter().enumerate().map(|(id, node)| (node.deadline, id)).min()?;
+        let arrival = self.in_flight.peek().map_or(Time::NEVER, |parcel| parcel.0.arrives);
+        let next = deadline.min(arrival).max(self.now);
+        if next >= self.end {
+            return None;
+        }
+        self.now = next;
+        let id = if arrival <= next {
+            let Reverse(parcel) = self.in_flight.pop()?;
+            self.deliver(parcel)
+        } else {
+            let own = self.nodes[waker].skew.shown_at(next);
+            self.nodes[waker].peer.handle_wake(|| own);
+            waker
+        };
+        self.send(id);
+        let node = &mut self.nodes[id];
+        node.deadline = node.skew.reaches(node.peer.poll_deadline());
+        Some(id)
+    }
+
+    fn deliver(&mut self, parcel: InFlight) -> PeerId {
+        let Node { peer, skew, .. } = &mut self.nodes[parcel.to];
+        let arrived = skew.shown_at(parcel.arrives);
+        match parcel.cargo {
+            Cargo::Datagram(payload) => _ = peer.handle_datagram(arrived, parcel.from, &payload),
+            Cargo::Goodbye(reason) => peer.handle_departure(arrived, parcel.from, reason),
+        }
+        parcel.to
+    }
+
+    fn send(&mut self, from: PeerId) {
+        let own = self.nodes[from].skew.shown_at(self.now);
+        while let Some(to) = self.nodes[from].peer.poll_send(own, &mut self.buffer) {
+            for delay in self.network.carry(self.now, from, to) {
+                self.post(delay, from, to, Cargo::Datagram(self.buffer.clone()));
+            }
+        }
+        if let Some(reason) = self.nodes[from].peer.ended()
+            && !std::mem::replace(&mut self.nodes[from].said_goodbye, true)
+        {
+            for to in (0..self.nodes.len()).filter(|&to| (to == HOST) != (from == HOST)) {
+                self.post(self.network.impairment(from, to).delay(), from, to, Cargo::Goodbye(reason));
+            }
+        }
+    }
+
+    fn post(&mut self, delay: Span, from: PeerId, to: PeerId, cargo: Cargo) {
+        self.sent += 1;
+        self.in_flight.push(Reverse(InFlight {
+            arrives: self.now + delay,
+            order: self.sent,
+            from,
+            to,
+            cargo,
+        }));
+    }
+
+    /// Says whether the sink asked to stop.
+    fn drain(&mut self, peer: PeerId, sink: &mut impl FnMut(&Event) -> ControlFlow<()>) -> bool {
+        let (node, mut stop) = (&mut self.nodes[peer], false);
+        while let Some((time, kind)) = node.peer.poll_event() {
+            stop |= sink(&Event { peer, seq: node.next_seq, time, kind }).is_break();
+            node.next_seq += 1;
+        }
+        stop
+    }
+}

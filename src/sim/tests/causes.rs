@@ -1,0 +1,54 @@
+//! Every hitch has a cause, and it is the one that was planted.
+
+use super::*;
+
+#[test]
+fn a_bad_link_is_the_networks_fault_on_both_sides() {
+    for keys in [
+        "settings.delay_ticks=2 \n link.delay=30ms \n link.jitter=30ms \n link.loss=10%",
+        "settings.delay_ticks=3 \n link.delay=40ms \n link.loss=5% \n link.burst=3",
+        "link.delay=15ms \n event=[{at='10s', for='1s', kind='outage', peer='b'}]",
+        "settings.interval=60Hz \n settings.delay_ticks=2 \n link.delay=25ms \n link.loss=5% \n peer.a.pacer=vsync \n peer.b.pacer=vsync",
+    ] {
+        let run = run(keys);
+        assert_eq!([run.causes(0), run.causes(1)], [[Cause::Network]; 2], "{keys}");
+    }
+}
+
+#[test]
+fn a_freeze_is_a_freeze_there_and_a_late_peer_everywhere_else() {
+    for kind in ["freeze", "background"] {
+        let run = run(&format!(
+            "link.delay=15ms \n peer=[{{}}, {{}}, {{}}] \n event=[{{at='10s', for='2s', kind='{kind}', peer='c'}}]"
+        ));
+        assert_eq!(
+            [run.causes(0), run.causes(1), run.causes(2)],
+            [[Cause::Peer], [Cause::Peer], [Cause::Freeze]]
+        );
+    }
+    assert_eq!(run("event=[{at='1005ms', for='30ms', kind='freeze', peer='a'}]").causes(0), [Cause::Freeze]);
+}
+
+#[test]
+fn a_late_start_is_a_late_peer() {
+    assert_eq!(run("link.delay=15ms \n peer.b.start=500ms").causes(0), [Cause::Peer]);
+}
+
+#[test]
+fn an_overrun_is_work_there_and_a_late_peer_or_an_adjustment_on_the_other_side() {
+    let unaided = run("peer.b.work=40ms \n settings.drift_control=off \n link.delay=5ms");
+    assert_eq!([unaided.causes(0), unaided.causes(1)], [[Cause::Peer], [Cause::Work]]);
+    let following = run("peer.b.work=40ms \n link.delay=5ms");
+    assert!(following.peer(0).hitch_causes[&Cause::Adjustment] > 1_300);
+    assert_eq!(following.causes(1), [Cause::Work]);
+    let checks = run("peer.b.check_work=35ms \n settings.check_ticks=100");
+    assert_eq!(checks.peer(1).hitch_causes[&Cause::Work], 30);
+}
+
+#[test]
+fn an_interval_that_the_display_cannot_keep_is_the_pacers_fault() {
+    let run = run("peer.b.pacer=vsync");
+    assert_eq!((run.causes(1), run.peer(1).rate_reachable_hz), (vec![Cause::Pacer], 60.0));
+    assert_near(run.peer(1).hitch_share, 0.2, 0.001);
+    assert_near(run.peer(1).speed, 1.0, 0.001);
+}
