@@ -24,7 +24,7 @@ pub use timeline::{Hitch, Lane, Line, Mark};
 use crate::capture::{CaptureError, Header, Reader};
 use crate::event::{EndReason, Event, Kind};
 use crate::settings::{Impairment, Settings};
-use crate::units::{PeerId, Tick, Time};
+use crate::units::{PeerId, Span, Tick, Time};
 use record::Record;
 use states::States;
 use std::collections::{BTreeMap, VecDeque};
@@ -104,6 +104,29 @@ impl Analysis {
     /// How far the events reach.
     pub fn reached(&self) -> Time {
         self.records.iter().map(|record| record.reached).max().unwrap_or_default()
+    }
+
+    /// The peers that are still playing, and whose events are more than `lag` behind the others'.
+    pub fn behind(&self, lag: Span) -> impl Iterator<Item = PeerId> {
+        self.playing().filter(move |&peer| self.reached() - self.records[peer].reached > lag)
+    }
+
+    /// A peer whose silence is holding the run up.
+    pub fn paused_for(&self) -> Option<PeerId> {
+        // A peer that has gone silent may itself have said last that it heard nothing.
+        let heard_last = self.playing().filter(|&peer| self.behind(Span::secs(1)).all(|late| late != peer));
+        heard_last
+            .flat_map(|peer| self.playing().filter(move |&other| self.records[peer].silent[other]))
+            .next()
+    }
+
+    fn playing(&self) -> impl Iterator<Item = PeerId> {
+        (0..self.records.len()).filter(|&peer| !self.has_finished(peer) && !self.has_left(peer))
+    }
+
+    /// The most by which any peer's times can be off the common clock.
+    pub fn clock_uncertainty(&self) -> Option<Span> {
+        self.records.iter().filter_map(|record| record.uncertainty).max()
     }
 
     /// Whether this peer's last event is in.

@@ -20,6 +20,8 @@ pub enum Line {
     /// Percent above the nominal rate: drift control and catching up together.
     Requested,
     Achieved,
+    /// The gaps between ticks that were hitches.
+    Hitch,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +53,7 @@ pub enum Mark {
 /// One peer's part of the plots.
 #[derive(Default)]
 pub struct Lane {
-    lines: [Series; 6],
+    lines: [Series; Line::Hitch as usize + 1],
     pub hitches: VecDeque<Hitch>,
     /// The longest first.
     pub worst: Vec<Hitch>,
@@ -72,6 +74,10 @@ impl Lane {
         &self.lines[line as usize]
     }
 
+    pub fn hitch_before(&self, tick: Tick) -> Option<Hitch> {
+        self.hitches.binary_search_by_key(&tick, |hitch| hitch.tick).ok().map(|index| self.hitches[index])
+    }
+
     pub(super) fn plot(&mut self, line: Line, time: Time, value: f64) {
         self.lines[line as usize].push(time.as_secs(), value);
     }
@@ -90,6 +96,7 @@ impl Lane {
     }
 
     pub(super) fn add_hitch(&mut self, hitch: Hitch) {
+        self.plot(Line::Hitch, hitch.time, hitch.gap.length.as_ms());
         push_mark(&mut self.hitches, hitch);
         self.worst.insert(self.worst.partition_point(|worse| worse.gap.length >= hitch.gap.length), hitch);
         self.worst.truncate(WORST_KEPT);

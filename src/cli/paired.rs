@@ -89,7 +89,7 @@ fn window(plan: Plan, out: Option<Output>, _: &mut Console) -> Result<Shown> {
 
 #[cfg(feature = "gui")]
 pub fn open(file: PathBuf) -> Result<Outcome> {
-    let mut opening = Some(crate::ui::Opening::File(crate::ui::load(&file)?));
+    let mut opening = Some(crate::ui::load(&file)?);
     crate::ui::run(&mut opening, || false)
         .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
     Ok(Outcome::Well)

@@ -93,6 +93,11 @@ impl Session {
         self.invitation.as_ref()
     }
 
+    /// Whether every peer is in this process.
+    pub fn is_on_loopback(&self) -> bool {
+        !self.companions.is_empty()
+    }
+
     pub fn status(&self) -> Status {
         let finished = self.thread.as_ref().is_none_or(JoinHandle::is_finished);
         let mut status = lock(&self.shared.status).clone();
@@ -162,14 +167,23 @@ impl Session {
             write().map_err(|cause| out.error(&cause))
         })
     }
-}
 
-/// Ends the run cleanly, which can take a few seconds if another device does not answer.
-impl Drop for Session {
-    fn drop(&mut self) {
+    /// Ends the run cleanly, which can take a few seconds if another device does not answer.
+    pub fn ended(mut self) -> Self {
+        self.end();
+        self
+    }
+
+    fn end(&mut self) {
         if self.status().stage != Stage::Ending {
             self.stop();
         }
         let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.end();
     }
 }

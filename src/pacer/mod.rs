@@ -5,7 +5,9 @@ mod vsync;
 pub mod wait;
 
 pub use schedule::{Pace, Schedule};
-pub use vsync::{Display, SteadyDisplay, Vsync};
+#[cfg(test)]
+pub use vsync::Display;
+pub use vsync::{SteadyDisplay, Vsync};
 
 use crate::settings::PacerKind;
 use crate::units::{Interval, Span, Time};

@@ -16,7 +16,7 @@ use crate::event::{Absence, EndReason, Kind, Log, Refused};
 use crate::game::Game;
 use crate::lockstep::strict::{Arrival, Strict, Verdict};
 use crate::pacer::{Pacer, Schedule};
-use crate::settings::{Change, Settings};
+use crate::settings::Change;
 use crate::units::{PeerId, Span, Tick, Time};
 use bot::Bot;
 use history::History;
@@ -104,10 +104,6 @@ impl<G: Game> Peer<G> {
 
     pub fn game(&self) -> &G {
         &self.game
-    }
-
-    pub fn settings(&self) -> &Settings {
-        self.strict.settings()
     }
 
     /// How many ticks have run.

@@ -48,10 +48,6 @@ impl Output {
         Ok(Self { path: path.into(), file, draft: Some((draft, target)) })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub fn error(&self, cause: &io::Error) -> OutputError {
         error(&self.path, cause)
     }

@@ -91,12 +91,16 @@ pub fn provenance(summary: &Summary) -> String {
     if summary.source == Source::Simulated {
         return "Simulated in virtual time".into();
     }
-    let link =
-        if summary.link_is == LinkIs::Real { "a real link" } else { "a real link with emulated impairment" };
     let any = |has: fn(&PeerSummary) -> bool| summary.peers.iter().any(has);
-    let pacers = if any(|peer| peer.pacer_is == PacerIs::Emulated) { ", an emulated pacer" } else { "" };
-    let planted = if any(|peer| !peer.planted.is_empty()) { ", emulated device traits" } else { "" };
-    format!("Measured on {link}{pacers}{planted}")
+    let emulated = [
+        (summary.link_is == LinkIs::Impaired, "link impairment"),
+        (any(|peer| peer.pacer_is == PacerIs::Emulated), "a pacer"),
+        (any(|peer| !peer.planted.is_empty()), "device traits"),
+    ];
+    match emulated.iter().filter(|(is, _)| *is).map(|(_, what)| *what).collect::<Vec<_>>().join(", ") {
+        nothing if nothing.is_empty() => "Measured on a real link".into(),
+        what => format!("Measured, with these emulated: {what}"),
+    }
 }
 
 pub fn ending(reason: EndReason) -> &'static str {
@@ -119,15 +123,22 @@ pub fn settings(settings: &Settings) -> String {
 
 pub fn link(link: &Impairment) -> String {
     if link.does_harm() {
-        format!("{} + 0 to {}, {} loss", link.delay(), link.jitter(), link.loss())
+        format!("{}, jitter {}, loss {}", link.delay(), link.jitter(), link.loss())
     } else {
-        "nothing added".into()
+        "no added impairment".into()
     }
 }
 
 /// What the figures lack, and what happened that they do not show.
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
+    let rough = summary.segments.iter().filter(|segment| segment.smooth == Some(false)).count();
+    if rough > 0 && summary.smooth == Some(true) && summary.end_reason.is_some() {
+        notes.push(format!(
+            "That is the run as a whole. Not smooth: {rough} of its {} segments.",
+            summary.segments.len()
+        ));
+    }
     for left in &summary.departures {
         notes.push(format!(
             "{} left ({}), and the rest played on from tick {}.",

@@ -1,0 +1,233 @@
+//! The app's state, and what its buttons do. `layout` puts it on the screen.
+
+use super::feed::{self, Feed, Opening};
+use super::feel::Feel;
+use super::forms::{self, Forms, Page, Wish};
+use super::plots::Plots;
+use super::tune::Tune;
+use crate::analysis::{Analysis, Summary};
+use crate::live::{Options, Session, Stage, Status};
+use crate::platform::Output;
+use eframe::egui::{Context, Ui};
+use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+/// Figures that change faster than this cannot be read.
+const FIGURES_EVERY_SECONDS: f64 = 0.5;
+const NOTICE_SECONDS: f64 = 6.0;
+
+/// What a background job has to show for itself.
+enum Done {
+    Open(Opening),
+    Say(String),
+    Nothing,
+}
+
+/// What belongs to one run, and is forgotten with it.
+#[derive(Default)]
+pub struct View {
+    pub status: Status,
+    pub summary: Option<Summary>,
+    summarised_at: f64,
+    pub plots: Plots,
+    pub tune: Tune,
+    pub feel: Feel,
+}
+
+pub struct App {
+    pub feed: Feed,
+    pub view: View,
+    pub page: Option<Page>,
+    pub forms: Forms,
+    pub error: Option<String>,
+    /// With the time at which it goes away.
+    pub notice: Option<(String, f64)>,
+    pub repaint_ms: Option<f64>,
+    pub touch: Option<bool>,
+    /// The page to go back to if the session fails.
+    came_from: Option<Page>,
+    /// Whether the feed is still the one that the app was opened with.
+    is_first: bool,
+    monitor_hz: Option<f64>,
+    captures_folder: PathBuf,
+    jobs: Vec<JoinHandle<Result<Done, String>>>,
+}
+
+impl App {
+    pub fn new(opening: Opening, monitor_hz: Option<f64>, captures_folder: PathBuf) -> Self {
+        let mut app = Self {
+            feed: Feed::Nothing,
+            view: View::default(),
+            page: None,
+            forms: Forms::default(),
+            error: None,
+            notice: None,
+            repaint_ms: None,
+            touch: None,
+            came_from: None,
+            is_first: true,
+            monitor_hz,
+            captures_folder,
+            jobs: Vec::new(),
+        };
+        app.open(opening);
+        app.is_first = true;
+        app
+    }
+
+    pub fn show(&mut self, ui: &mut Ui) {
+        self.catch_up(ui.ctx());
+        super::layout::show(self, ui);
+        let index = self.feed.with_analysis(|analysis| analysis.segments().len() - 1).unwrap_or(0);
+        if let Some((session, change)) = self.feed.session().zip(self.view.tune.take_change(ui.ctx(), index))
+        {
+            session.change(change);
+        }
+        // Drawing takes processor time from the run, so it is no faster than the eye needs.
+        let busy = !self.jobs.is_empty() || self.feed.session().is_some_and(|session| !session.is_over());
+        let wait_ms = match (self.is_running(), ui.input(|input| input.focused)) {
+            (true, true) => 33,
+            _ if busy => 100,
+            _ => 1_000,
+        };
+        let predicted = Duration::from_secs_f32(ui.input(|input| input.predicted_dt).min(0.02));
+        ui.ctx().request_repaint_after(Duration::from_millis(wait_ms) + predicted);
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.feed.session().is_some() && self.view.status.stage == Stage::Running
+    }
+
+    pub fn is_working(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
+    /// Takes in what the other threads have done since the last repaint.
+    fn catch_up(&mut self, ctx: &Context) {
+        let (now, dropped) = ctx
+            .input(|input| (input.time, input.raw.dropped_files.first().map(|file| file.path().to_owned())));
+        dropped.into_iter().for_each(|path| self.grant(Wish::Open(path)));
+        self.notice.take_if(|(_, until)| now > *until);
+        for job in self.jobs.extract_if(.., |job| job.is_finished()).collect::<Vec<_>>() {
+            match job.join().unwrap_or_else(|_| Err("stepgauge has failed inside; please report it".into())) {
+                Ok(Done::Open(opening)) => self.open(opening),
+                Ok(Done::Say(text)) => self.notice = Some((text, f64::MAX)),
+                Ok(Done::Nothing) => {}
+                Err(error) => self.error = Some(error),
+            }
+        }
+        let view = &mut self.view;
+        let mut stale = view.summary.is_none();
+        if let Some(session) = self.feed.session() {
+            let before = std::mem::replace(&mut view.status, session.status());
+            let changed = before.stage != view.status.stage;
+            stale |= changed
+                || (view.status.stage != Stage::Over && now - view.summarised_at >= FIGURES_EVERY_SECONDS);
+            // In a demo the other peers are the app's own doing, and no news.
+            if let Some(notice) = session
+                .take_notices()
+                .pop()
+                .filter(|_| !session.is_on_loopback() || view.status.capture_error.is_some())
+            {
+                self.notice = Some((
+                    notice,
+                    if view.status.capture_error.is_some() { f64::MAX } else { now + NOTICE_SECONDS },
+                ));
+            }
+            if let (true, Stage::Failed(error)) = (changed, &view.status.stage) {
+                (self.error, self.page) = (Some(error.to_string()), self.came_from);
+            }
+        }
+        if stale {
+            (view.summary, view.summarised_at) = (self.feed.with_analysis(Analysis::summary), now);
+        }
+        let reached = self.feed.with_analysis(Analysis::reached).unwrap_or_default();
+        let clock = view.status.clock.filter(|_| view.status.stage == Stage::Running);
+        view.plots.axis.set_now(clock.map_or(reached, |clock| clock.now()).as_secs());
+    }
+
+    fn open(&mut self, opening: Opening) {
+        (self.view, self.error, self.notice, self.is_first) = (View::default(), None, None, false);
+        self.came_from = self.page.take();
+        let feed = match opening {
+            Opening::Run(plan, out) => {
+                match Session::start(*plan, Options { out, monitor_hz: self.monitor_hz, plots: true }) {
+                    Ok(session) => Feed::Live(session),
+                    Err(error) => {
+                        (self.error, self.page) = (Some(error.to_string()), self.came_from);
+                        Feed::Nothing
+                    }
+                }
+            }
+            Opening::Capture(analysis, warnings) => {
+                self.view.plots.axis.set_now(analysis.reached().as_secs());
+                self.view.plots.axis.show_all();
+                self.notice = Some((warnings.join(" "), f64::MAX)).filter(|_| !warnings.is_empty());
+                Feed::Capture(analysis)
+            }
+        };
+        // Ending a session waits for the other devices, and the window must not.
+        let old = std::mem::replace(&mut self.feed, feed);
+        self.in_background(move || {
+            drop(old);
+            Ok(Done::Nothing)
+        });
+    }
+
+    fn in_background(&mut self, job: impl FnOnce() -> Result<Done, String> + Send + 'static) {
+        self.jobs.push(thread::spawn(job));
+    }
+
+    pub fn grant(&mut self, wish: Wish) {
+        let load = |path: PathBuf| feed::load(&path).map(Done::Open).map_err(|error| error.to_string());
+        let folder = self.captures_folder.clone();
+        let opening = match wish {
+            Wish::Host => self.forms.host(|| {
+                if self
+                    .feed
+                    .session()
+                    .is_some_and(|session| session.invitation().is_some() && !session.is_over())
+                {
+                    self.feed = Feed::Nothing;
+                }
+            }),
+            Wish::Join => self.forms.join(),
+            Wish::Open(path) => return self.in_background(move || load(path)),
+            Wish::Browse => {
+                return self.in_background(move || forms::browse(&folder).map_or(Ok(Done::Nothing), load));
+            }
+        };
+        match opening {
+            Ok(opening) => self.open(opening),
+            Err(error) => self.error = Some(error.to_string()),
+        }
+    }
+
+    /// Writes the run so far to a new file, and says where.
+    pub fn save(&mut self) {
+        let path = feed::new_capture_path(&self.captures_folder);
+        // If the folder cannot be made, making the file says so.
+        let _ = std::fs::create_dir_all(&self.captures_folder);
+        match Output::create(&path).map(|out| self.feed.session()?.save(out)) {
+            Ok(Some(write)) => self.in_background(move || {
+                write()
+                    .map(|()| Done::Say(format!("Saved as {}", path.display())))
+                    .map_err(|error| error.to_string())
+            }),
+            Ok(None) => {}
+            Err(error) => self.error = Some(error.to_string()),
+        }
+    }
+
+    /// Ends the run and finishes writing files. Returns the session that the app was opened with.
+    pub fn close(self) -> Option<Session> {
+        let session = if let Feed::Live(session) = self.feed { Some(session.ended()) } else { None };
+        // A file dialog may stay open for ever, and nothing else takes this long.
+        let waiting = std::time::Instant::now();
+        while self.jobs.iter().any(|job| !job.is_finished()) && waiting.elapsed() < Duration::from_secs(20) {
+            thread::sleep(Duration::from_millis(20));
+        }
+        session.filter(|_| self.is_first)
+    }
+}

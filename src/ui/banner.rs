@@ -1,0 +1,72 @@
+//! The top of the window: the verdict, what the picture is, and what it lacks.
+
+use super::theme;
+use crate::analysis::{Analysis, Summary};
+use crate::report::words;
+use crate::settings::Telemetry;
+use crate::units::{Span, text::printable};
+use eframe::egui::{Color32, Frame, RichText, Ui};
+
+/// A verdict on less than this would flicker while the peers settle.
+const SETTLING: Span = Span::secs(2);
+/// Events that are this far behind are missed in the plots.
+const OVERDUE: Span = Span::secs(2);
+
+/// A live run is judged by the segment in force, since that is what the sliders show.
+pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
+    let (Some(current), Some(began)) = (summary.segments.last(), analysis.segments().last()) else { return };
+    let name = |peer: usize| summary.peers[peer].name.as_str();
+    let (sentence, colour) = match (summary.end_reason, analysis.paused_for()) {
+        (Some(reason), _) => (
+            format!("{} The run is over: {}.", words::verdict(&summary.peers), words::ending(reason)),
+            theme::verdict_colour(summary.smooth),
+        ),
+        (None, Some(silent)) => (
+            format!("Paused: nothing is coming from {}. The run resumes by itself.", name(silent)),
+            theme::WARNING,
+        ),
+        (None, None) if analysis.reached() - began.from < SETTLING => ("Measuring...".into(), theme::FAINT),
+        (None, None) => (words::verdict(&current.peers), theme::verdict_colour(current.smooth)),
+    };
+    ui.label(RichText::new(printable(&sentence)).heading().color(colour));
+
+    let mut facts = Vec::from_iter(summary.name.clone());
+    facts.push(words::provenance(summary));
+    if summary.segments.len() > 1 {
+        facts.push(if summary.end_reason.is_some() {
+            "The verdict is on the whole run".into()
+        } else {
+            format!("The verdict is on segment {}", summary.segments.len())
+        });
+    }
+    let refused: u64 =
+        summary.peers.iter().map(|peer| peer.refused_datagrams.total()).fold(0, u64::saturating_add);
+    facts.extend((refused > 0).then(|| format!("{refused} datagrams refused")));
+    ui.label(theme::faint(printable(&format!("{}.", facts.join(". ")))));
+
+    let mut caveats = words::caveats(summary);
+    let behind: Vec<_> = analysis.behind(OVERDUE).map(name).collect();
+    if summary.end_reason.is_none() && summary.settings.telemetry == Telemetry::End {
+        caveats.push("With telemetry = \"end\", the other peers' events come when the run is over.".into());
+    } else if summary.end_reason.is_none() && !behind.is_empty() {
+        caveats.push(format!("The events of {} are overdue.", behind.join(", ")));
+    }
+    caveats
+        .iter()
+        .for_each(|caveat| _ = ui.label(RichText::new(printable(caveat)).small().color(theme::WARNING)));
+}
+
+/// Says whether its button was clicked.
+pub fn desync(ui: &mut Ui, summary: &Summary, can_save: bool) -> bool {
+    let Some(desync) = &summary.desync else { return false };
+    let banner = Frame::new().fill(theme::ALARM).corner_radius(3).inner_margin(6).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        ui.horizontal_wrapped(|ui| {
+            let clicked = can_save && ui.button("Save the capture").clicked();
+            ui.label(RichText::new(printable(&words::desync(desync))).color(Color32::WHITE));
+            clicked
+        })
+        .inner
+    });
+    banner.inner
+}

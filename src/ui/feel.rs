@@ -1,0 +1,59 @@
+//! The demo game, drawn so that the command delay can be felt.
+
+use super::theme;
+use crate::demo::{self, Scene};
+use crate::live::Session;
+use crate::units::{PeerId, text::printable};
+use eframe::egui::{Align2, Color32, FontId, Pos2, Role, Sense, Ui, WidgetInfo, vec2};
+
+#[derive(Default)]
+pub struct Feel {
+    scene: Option<Scene>,
+    /// Where the last click was, on the field. It shows at once, and the units follow after the delay.
+    clicked: Option<[f32; 2]>,
+}
+
+impl Feel {
+    pub fn show(&mut self, ui: &mut Ui, session: &Session, me: PeerId, names: &[&str]) {
+        self.scene = session.take_scene().or(self.scene);
+        ui.label(theme::faint(format!("Click or tap to send the units of {} there.", printable(names[me]))));
+        let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), 150.0), Sense::click());
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, "Game field"));
+        let field = response.rect.shrink(8.0);
+        // With a mouse the press is the command. A finger has to lift first, or it could be scrolling.
+        let (pressed, touch) = ui.input(|input| (input.pointer.primary_pressed(), input.has_touch_screen()));
+        let issued = if touch { response.clicked() } else { pressed && response.contains_pointer() };
+        if let Some(pointer) = ui.input(|input| input.pointer.interact_pos()).filter(|_| issued) {
+            let point = (field.clamp(pointer) - field.min) / field.size();
+            session.command(demo::send_all_to(*self.clicked.insert(point.into())));
+        }
+        let place = |point: [f32; 2]| -> Pos2 { field.lerp_inside(vec2(point[0], point[1])) };
+        painter.rect_filled(response.rect, 3.0, theme::SCREEN);
+        self.clicked.inspect(|&point| _ = painter.circle_stroke(place(point), 9.0, (1.0, theme::FAINT)));
+        let Some(scene) = &self.scene else { return };
+        for (peer, units) in scene.units.iter().enumerate() {
+            for unit in units.iter().flatten() {
+                painter.line_segment(
+                    [place(unit.at), place(unit.goal)],
+                    (1.0, theme::colour(peer).gamma_multiply(0.35)),
+                );
+                painter.circle_filled(place(unit.at), 6.5, theme::colour(peer));
+                let initial = names[peer].chars().take(1).collect::<String>();
+                painter.text(
+                    place(unit.at),
+                    Align2::CENTER_CENTER,
+                    initial,
+                    FontId::monospace(10.0),
+                    Color32::BLACK,
+                );
+            }
+        }
+        painter.text(
+            field.right_bottom(),
+            Align2::RIGHT_BOTTOM,
+            format!("tick {}", scene.tick),
+            FontId::monospace(10.0),
+            theme::FAINT,
+        );
+    }
+}

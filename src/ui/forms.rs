@@ -1,0 +1,166 @@
+//! The Host, Join and Open pages.
+
+use super::feed::{self, Opening};
+use super::theme;
+use crate::live::{self, Code, DEFAULT_PORT, Invite, Plan, Port, Role};
+use crate::profile::BUILT_IN;
+use crate::units::Span;
+use eframe::egui::{Align2, Key, TextEdit, Ui};
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Page {
+    Host,
+    Join,
+    Open,
+}
+
+/// What a page asks for.
+pub enum Wish {
+    Host,
+    Join,
+    Open(PathBuf),
+    Browse,
+}
+
+/// What has been typed. It outlives the pages, so that a mistake can be mended.
+pub struct Forms {
+    profile: String,
+    listen: String,
+    address: String,
+    code: String,
+    name: String,
+    watch: bool,
+    file: String,
+}
+
+impl Default for Forms {
+    fn default() -> Self {
+        let (address, code, name, file) = Default::default();
+        Self {
+            profile: "pair".into(),
+            listen: format!("0.0.0.0:{DEFAULT_PORT}"),
+            address,
+            code,
+            name,
+            watch: false,
+            file,
+        }
+    }
+}
+
+/// Says whether Enter was pressed in it.
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> bool {
+    ui.add_space(4.0);
+    let label = ui.label(label);
+    let edit = TextEdit::singleline(text).hint_text(hint).align(Align2::LEFT_CENTER);
+    let response = ui
+        .add_sized([ui.available_width(), ui.spacing().interact_size.y.max(24.0)], edit)
+        .labelled_by(label.id);
+    response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter))
+}
+
+/// The name that was clicked.
+fn built_in_profiles(ui: &mut Ui, chosen: &str) -> Option<&'static str> {
+    ui.horizontal_wrapped(|ui| {
+        let mut clicked = BUILT_IN
+            .iter()
+            .filter(|(name, _)| ui.add(eframe::egui::Button::new(*name).selected(*name == chosen)).clicked());
+        clicked.by_ref().last().map(|profile| profile.0)
+    })
+    .inner
+}
+
+/// A path as it is pasted, perhaps in quotes.
+fn path(text: &str) -> &Path {
+    Path::new(text.trim().trim_matches(['"', '\'']))
+}
+
+impl Forms {
+    pub fn show(&mut self, ui: &mut Ui, page: Page) -> Option<Wish> {
+        let (entered, button, wish) = match page {
+            Page::Host => {
+                ui.heading("Host a run");
+                let entered = field(ui, "Profile", &mut self.profile, "a built-in name, or a TOML file");
+                built_in_profiles(ui, &self.profile).inspect(|name| self.profile = (*name).into());
+                ui.label(theme::faint("\"pair\" measures two devices as they are. The others add an emulated link or device to the real ones."));
+                (
+                    entered | field(ui, "Listen on", &mut self.listen, "address:port"),
+                    "Start hosting",
+                    Wish::Host,
+                )
+            }
+            Page::Join => {
+                ui.heading("Join a host");
+                let mut entered = field(
+                    ui,
+                    "Host's address",
+                    &mut self.address,
+                    "192.168.1.20, or the link in its QR code",
+                );
+                entered |= field(ui, "Code", &mut self.code, "six digits");
+                entered |= field(ui, "Play as", &mut self.name, "the first free peer");
+                ui.checkbox(&mut self.watch, "Only watch and tune");
+                (entered, "Connect", Wish::Join)
+            }
+            Page::Open => {
+                ui.heading("Open a capture or a profile");
+                ui.label(theme::faint(
+                    "A profile runs here, with all its peers on loopback. These are built in:",
+                ));
+                if let Some(name) = built_in_profiles(ui, "") {
+                    return Some(Wish::Open(name.into()));
+                }
+                let entered = field(ui, "File", &mut self.file, "a path; or drop a file on this window");
+                if cfg!(not(any(target_os = "android", target_os = "ios")))
+                    && ui.button("Browse...").clicked()
+                {
+                    return Some(Wish::Browse);
+                }
+                (entered, "Open the file", Wish::Open(path(&self.file).into()))
+            }
+        };
+        ui.add_space(8.0);
+        (ui.button(button).clicked() || entered).then_some(wish)
+    }
+
+    /// `free_port` is called once the rest is known to be right, since it may end the run on screen.
+    pub fn host(&self, free_port: impl FnOnce()) -> Result<Opening, Box<dyn Error>> {
+        let (profile, listen) =
+            (feed::load_profile(path(&self.profile))?, live::resolve_listen(&self.listen)?);
+        let port = Port::open(listen).or_else(|_| {
+            free_port();
+            Port::open(listen)
+        })?;
+        Ok(Opening::Run(Box::new(Plan::Host { profile, port, code: Code::random()?, wait: None }), None))
+    }
+
+    pub fn join(&self) -> Result<Opening, Box<dyn Error>> {
+        let (address, linked_code) = live::split_link(&self.address);
+        let role = if self.watch {
+            Role::Watch
+        } else {
+            Role::Play(Some(self.name.trim().to_owned()).filter(|name| !name.is_empty()))
+        };
+        let invite = Invite {
+            address: address.into(),
+            code: Code::parse(linked_code.unwrap_or(&self.code))?,
+            role,
+            retry: Span::secs(5),
+        };
+        Ok(Opening::Run(Box::new(Plan::Join(invite)), None))
+    }
+}
+
+/// Asks for a file with the system's dialog, and waits for the answer.
+#[cfg(not(any(target_os = "android", target_os = "ios")))]
+pub fn browse(folder: &Path) -> Option<PathBuf> {
+    rfd::FileDialog::new().set_directory(folder).pick_file()
+}
+
+/// Phones have no such dialog, and are not offered the button.
+#[cfg(any(target_os = "android", target_os = "ios"))]
+pub fn browse(_: &Path) -> Option<PathBuf> {
+    None
+}

@@ -1,0 +1,185 @@
+//! Where everything goes: panels on a desktop, and one column on a phone.
+
+use super::app::{App, View};
+use super::feed::Feed;
+use super::forms::Page;
+use super::{banner, figures, hitches, lobby, theme};
+use crate::analysis::Analysis;
+use crate::live::Stage;
+use eframe::egui::{
+    Align, Button, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
+};
+
+pub fn show(app: &mut App, ui: &mut Ui) {
+    // Clear of notches and system bars.
+    let safe = ui.max_rect().intersect(ui.ctx().content_rect());
+    let touch = safe.width() < 800.0 || safe.height() < 520.0;
+    if app.touch.replace(touch) != Some(touch) {
+        ui.ctx().set_theme(Theme::Dark);
+        ui.ctx().set_global_style(theme::style(touch));
+        ui.reset_style();
+    }
+    ui.scope_builder(UiBuilder::new().max_rect(safe), |ui| {
+        if touch { one_column(app, ui) } else { panels(app, ui) }
+    });
+}
+
+fn panels(app: &mut App, ui: &mut Ui) {
+    Panel::top("top").frame(Frame::new().fill(theme::PANEL).inner_margin(8)).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.label(RichText::new("stepgauge").heading().strong().color(Color32::WHITE));
+            ui.add_space(8.0);
+            buttons(app, ui);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| repaint_cost(app, ui));
+        });
+        headline(app, ui);
+    });
+    let page = CentralPanel::default().frame(Frame::new().fill(theme::BACKGROUND).inner_margin(8));
+    if !shows_run(app) {
+        page.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| before_run(app, ui)));
+        return;
+    }
+    let running = app.is_running();
+    let App { feed, view, .. } = app;
+    Panel::right("side").exact_size(320.0).resizable(false).show(ui, |ui| {
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(feed, view, running, ui));
+    });
+    Panel::bottom("figures").resizable(true).default_size(142.0).size_range(70.0..=400.0).show(ui, |ui| {
+        view.summary.as_ref().inspect(|summary| figures::wide(ui, summary));
+    });
+    page.show(ui, |ui| feed.with_analysis(|analysis| plots(analysis, view, running, None, ui)));
+}
+
+fn one_column(app: &mut App, ui: &mut Ui) {
+    let column = |ui: &mut Ui| {
+        ui.horizontal_wrapped(|ui| buttons(app, ui));
+        headline(app, ui);
+        if !shows_run(app) {
+            return before_run(app, ui);
+        }
+        let running = app.is_running();
+        let App { feed, view, .. } = app;
+        feed.with_analysis(|analysis| plots(analysis, view, running, Some(540.0), ui));
+        side(feed, view, running, ui);
+        theme::section(ui, "Segments");
+        view.summary.as_ref().inspect(|summary| figures::narrow(ui, summary));
+        repaint_cost(app, ui);
+    };
+    let page = CentralPanel::default().frame(Frame::new().fill(theme::BACKGROUND).inner_margin(8));
+    page.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, column));
+}
+
+fn shows_run(app: &App) -> bool {
+    app.page.is_none() && app.view.summary.is_some()
+}
+
+fn buttons(app: &mut App, ui: &mut Ui) {
+    for (page, text) in [(Page::Host, "Host"), (Page::Join, "Join"), (Page::Open, "Open")] {
+        if ui.add(Button::new(text).selected(app.page == Some(page))).clicked() {
+            (app.page, app.error) = (Some(page).filter(|&page| app.page != Some(page)), None);
+        }
+    }
+    let Some(session) = app.feed.session() else { return };
+    if !session.is_over()
+        && ui.button("Stop").on_hover_text("End the run, or leave it if the others can play on").clicked()
+    {
+        session.stop();
+    }
+    if app.view.summary.is_some()
+        && ui.button("Save").on_hover_text("Write the run so far as a capture").clicked()
+    {
+        app.save();
+    }
+}
+
+fn repaint_cost(app: &App, ui: &mut Ui) {
+    if let Some(ms) = app.repaint_ms.filter(|_| app.is_running()) {
+        ui.label(theme::figure(format!("drawing this window: {ms:3.0} ms")).size(10.0).color(theme::FAINT));
+    }
+}
+
+fn headline(app: &mut App, ui: &mut Ui) {
+    if let Some(summary) = &app.view.summary {
+        app.feed.with_analysis(|analysis| banner::verdict(ui, analysis, summary));
+        if banner::desync(ui, summary, app.feed.session().is_some()) {
+            app.save();
+        }
+    }
+    if let Some(error) = &app.error {
+        ui.label(RichText::new(error).color(theme::BAD));
+    } else if let Some((notice, _)) = &app.notice {
+        ui.label(notice);
+    }
+}
+
+/// A form, the lobby, or a word on what is being waited for.
+fn before_run(app: &mut App, ui: &mut Ui) {
+    ui.set_max_width(ui.available_width().min(460.0));
+    ui.add_space(8.0);
+    if let Some(page) = app.page {
+        let wish = app.forms.show(ui, page);
+        if app.view.summary.is_some() {
+            ui.label(theme::faint("This replaces the run on screen. Save that first if you need it."));
+            if ui.button("Back to the run").clicked() {
+                app.page = None;
+            }
+        }
+        if app.is_working() {
+            ui.label("Working...");
+        }
+        return wish.into_iter().for_each(|wish| app.grant(wish));
+    }
+    match (app.feed.session(), &app.view.status.stage) {
+        (Some(session), Stage::Waiting(seats)) => {
+            lobby::waiting(ui, seats);
+            session.invitation().inspect(|invitation| lobby::invitation(ui, invitation));
+        }
+        (Some(_), Stage::Calling) => _ = ui.heading("Connecting..."),
+        _ => _ = ui.label("Choose Host, Join or Open."),
+    }
+}
+
+/// With a `height` the page scrolls. Without, the plots fill what is left.
+fn plots(analysis: &Analysis, view: &mut View, running: bool, height: Option<f32>, ui: &mut Ui) {
+    ui.horizontal_wrapped(|ui| {
+        view.plots.legend(ui, analysis, view.status.me);
+        if height.is_some() && ui.max_rect().width() < 560.0 {
+            ui.end_row();
+        }
+        view.plots.axis.controls(ui, running);
+    });
+    match view.plots.chosen {
+        Some(chosen) => hitches::explain(ui, analysis, chosen),
+        None => _ = ui.label(theme::faint("Shaded bands are stalls. Click a hitch to see its cause.")),
+    }
+    view.plots.show(ui, analysis, height.unwrap_or(ui.available_height()), height.is_some());
+}
+
+fn side(feed: &Feed, view: &mut View, running: bool, ui: &mut Ui) {
+    let current = feed.with_analysis(|analysis| analysis.segments().iter().copied().enumerate().next_back());
+    let (Some((index, segment)), Some(summary)) = (current.flatten(), &view.summary) else { return };
+    ui.add_space(4.0);
+    ui.label(
+        RichText::new(if running { "Tune all peers" } else { "Settings at the end" })
+            .strong()
+            .color(Color32::WHITE),
+    );
+    ui.add_enabled_ui(running, |ui| {
+        view.tune.settings(ui, index, segment);
+        ui.collapsing("Emulated link impairment", |ui| view.tune.link(ui, index, segment));
+    });
+    summary.segments.last().inspect(|segment| figures::pacers(ui, &segment.peers));
+    if let Some((session, me)) = feed.session().zip(view.status.me).filter(|_| running) {
+        theme::section(ui, "Feel the delay");
+        view.feel.show(
+            ui,
+            session,
+            me,
+            &summary.peers.iter().map(|peer| peer.name.as_str()).collect::<Vec<_>>(),
+        );
+    }
+    feed.with_analysis(|analysis| hitches::worst(ui, analysis, &mut view.plots));
+    if let Some(invitation) = feed.session().and_then(|session| session.invitation()).filter(|_| running) {
+        ui.collapsing("Let a device watch", |ui| lobby::invitation(ui, invitation));
+    }
+}

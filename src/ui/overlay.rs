@@ -1,0 +1,107 @@
+//! What is drawn over every plot: the grid, the lines' names, and the marks.
+
+use super::hitches::Chosen;
+use super::theme;
+use crate::analysis::{Analysis, Mark};
+use crate::units::{MAX_PEERS, PeerId, Time, text::printable};
+use eframe::egui::{Align2, FontId, Rect, Shape, Ui, pos2, vec2};
+use egui_plot::{GridMark, PlotTransform};
+
+/// About `count` lines, at 1, 2 or 5 times a power of ten.
+pub fn grid((low, high): (f64, f64), count: f64) -> Vec<GridMark> {
+    let rough = (high - low) / count.max(2.0);
+    if !rough.is_normal() {
+        return Vec::new();
+    }
+    let power = 10_f64.powf(rough.log10().floor());
+    let step =
+        power * [1.0, 2.0, 5.0].into_iter().find(|&factor| factor * power >= rough * 0.8).unwrap_or(10.0);
+    // The plot fades the lines and labels of small steps, and all of ours are to be seen.
+    ((low / step).ceil() as i64..=(high / step).floor() as i64)
+        .map(|index| GridMark { value: index as f64 * step, step_size: high - low })
+        .collect()
+}
+
+pub fn tick_label(mark: GridMark) -> String {
+    ((mark.value * 1e6).round() / 1e6 + 0.0).to_string()
+}
+
+/// Draws each piece by itself. As one path its sharp turns would be mitred, and a spike would reach
+/// past its value.
+pub fn line(ui: &Ui, transform: &PlotTransform, points: &[[f64; 2]], peer: PeerId) {
+    let place = |point: [f64; 2]| transform.position_from_point(&point.into());
+    let piece =
+        |ends: &[[f64; 2]]| Shape::line_segment([place(ends[0]), place(ends[1])], (1.1, theme::colour(peer)));
+    ui.painter_at(*transform.frame()).extend(points.windows(2).map(piece));
+}
+
+/// Names a line, so that colour is not the only cue. Each peer has its own part of the width.
+pub fn name(ui: &Ui, transform: &PlotTransform, line: &[[f64; 2]], name: &str, peer: PeerId) {
+    let (start, width) = (transform.bounds().min()[0], transform.bounds().width());
+    let time = start + width * (0.03 + 0.12 * peer as f64);
+    let below = line.iter().filter(|point| (time..time + width * 0.06).contains(&point[0]));
+    let Some(value) = below.map(|point| point[1]).reduce(f64::max) else { return };
+    let painter = ui.painter_at(*transform.frame());
+    let name: String = printable(name).chars().take(12).collect();
+    let text = painter.layout_no_wrap(name, FontId::proportional(11.0), theme::colour(peer));
+    let above = pos2(transform.position_from_point_x(time), transform.position_from_point_y(value) - 15.0);
+    let place = Rect::from_min_size(above.max(transform.frame().min), text.size());
+    painter.rect_filled(place.expand2(vec2(2.0, 0.0)), 2.0, theme::SCREEN.gamma_multiply(0.8));
+    painter.galley(place.min, text, theme::TEXT);
+}
+
+/// Stalls as bands in the stalled peer's colour, and a line for each pause, change and finding.
+pub fn marks(
+    ui: &Ui,
+    transform: &PlotTransform,
+    analysis: &Analysis,
+    hidden: &[bool; MAX_PEERS],
+    chosen: Option<Chosen>,
+    with_words: bool,
+) {
+    let (frame, painter) = (*transform.frame(), ui.painter_at(*transform.frame()));
+    let x = |time: Time| transform.position_from_point_x(time.as_secs());
+    for (peer, lane) in analysis.lanes().filter(|(peer, _)| !hidden[*peer]) {
+        // At most one band begins in each column, however many stalls it holds.
+        let mut drawn_to = frame.left();
+        while let Some(stall) = lane.stalls.get(lane.stalls.partition_point(|stall| x(stall.to) <= drawn_to))
+        {
+            let from = x(stall.from).max(drawn_to);
+            if from >= frame.right() {
+                break;
+            }
+            drawn_to = x(stall.to).max(from + 1.0);
+            painter.rect_filled(
+                Rect::from_x_y_ranges(from..=drawn_to, frame.y_range()),
+                0.0,
+                theme::colour(peer).gamma_multiply(0.16),
+            );
+        }
+    }
+    let name = |peer: PeerId| printable(&analysis.header().profile.peers[peer].name);
+    let mut written_to = [f32::MIN; 3];
+    for (time, mark) in analysis.marks().filter(|(time, _)| frame.x_range().contains(x(*time))) {
+        let (words, colour) = match mark {
+            Mark::Segment(index) => (format!("segment {}", index + 1), theme::TEXT),
+            Mark::Pause { peer } => (format!("{} pauses", name(peer)), theme::WARNING),
+            Mark::Resume { peer } => (format!("{} resumes", name(peer)), theme::GOOD),
+            Mark::Left { peer } => (format!("{} has left", name(peer)), theme::WARNING),
+            Mark::Desync => ("desync".into(), theme::BAD),
+        };
+        painter.vline(x(time), frame.y_range(), (if mark == Mark::Desync { 2.5 } else { 1.0 }, colour));
+        if let Some(row) = written_to.iter().position(|&end| end < x(time)).filter(|_| with_words) {
+            let place = pos2(x(time) + 4.0, frame.top() + 2.0 + 13.0 * row as f32);
+            written_to[row] =
+                painter.text(place, Align2::LEFT_TOP, words, FontId::proportional(11.0), colour).right();
+        }
+    }
+    if let Some(Chosen { hitch, .. }) = chosen {
+        let span = x(hitch.time - hitch.gap.length) - 2.0..=x(hitch.time) + 2.0;
+        painter.rect_stroke(
+            Rect::from_x_y_ranges(span, frame.y_range()),
+            0.0,
+            (1.0, theme::TEXT),
+            eframe::egui::StrokeKind::Inside,
+        );
+    }
+}

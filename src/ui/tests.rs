@@ -1,0 +1,272 @@
+//! The app without a window, on real loopback sockets.
+
+use super::app::App;
+use super::feed::{self, Opening};
+use crate::analysis::{Analysis, Line};
+use crate::live::{Plan, Stage};
+use crate::profile::Profile;
+use crate::settings::Settings;
+use crate::units::Interval;
+use eframe::egui::{Key, Modifiers, Role, vec2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+struct Window {
+    ui: Harness<'static, App>,
+    folder: TempDir,
+}
+
+fn window(opening: Opening, size: [f32; 2]) -> Window {
+    let folder = tempfile::tempdir().unwrap();
+    let app = App::new(opening, Some(120.0), folder.path().into());
+    let builder = Harness::builder().with_size(size).with_step_dt(0.1);
+    Window { ui: builder.build_ui_state(|ui, app: &mut App| app.show(ui), app), folder }
+}
+
+fn demo() -> Window {
+    window(feed::load("demo".as_ref()).unwrap(), [1_280.0, 800.0])
+}
+
+fn playing(profile: &str) -> Window {
+    window(
+        Opening::Run(Box::new(Plan::Loopback(Profile::from_toml(profile).unwrap())), None),
+        [1_280.0, 800.0],
+    )
+}
+
+impl Window {
+    #[track_caller]
+    fn until(&mut self, done: impl Fn(&Self) -> bool) {
+        let began = Instant::now();
+        while !done(self) {
+            assert!(
+                began.elapsed() < Duration::from_secs(40),
+                "gave up: {:?}",
+                (&self.ui.state().error, self.segments())
+            );
+            std::thread::sleep(Duration::from_millis(30));
+            self.ui.step();
+        }
+        self.ui.run_steps(2);
+    }
+
+    fn says(&self, text: &str) -> bool {
+        self.ui.query_all_by_label_contains(text).next().is_some()
+    }
+
+    fn click(&mut self, button: &str) {
+        self.ui.get_by_role_and_label(Role::Button, button).click();
+        self.ui.run_steps(3);
+    }
+
+    fn fill(&mut self, role: Role, label: &str, text: &str) {
+        self.ui.get_by_role_and_label(role, label).focus();
+        self.ui.run_steps(2);
+        self.ui.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.ui.event(eframe::egui::Event::Text(text.into()));
+        self.ui.run_steps(2);
+    }
+
+    /// Drags a slider's handle to this share of its length.
+    fn slide(&mut self, label: &str, share: f32) {
+        let rail = self.ui.get_by_role_and_label(Role::Slider, label).rect();
+        let to = rail.left_center() + vec2(rail.width() * share, 0.0);
+        self.ui.hover_at(rail.center());
+        self.ui.drag_at(rail.center());
+        self.ui.hover_at(to);
+        self.ui.drop_at(to);
+        self.ui.run_steps(2);
+    }
+
+    fn analysis<T: Default>(&self, read: impl FnOnce(&Analysis) -> T) -> T {
+        self.ui.state().feed.with_analysis(read).unwrap_or_default()
+    }
+
+    fn segments(&self) -> Vec<(u64, Settings)> {
+        self.analysis(|analysis| {
+            analysis.segments().iter().map(|segment| (segment.from_tick, segment.settings)).collect()
+        })
+    }
+
+    fn slider_value(&self, label: &str) -> Option<f64> {
+        use egui_kittest::kittest::NodeT;
+        self.ui.get_by_role_and_label(Role::Slider, label).accesskit_node().numeric_value()
+    }
+}
+
+#[test]
+fn it_opens_on_a_running_demo_with_all_four_plots_moving() {
+    let mut app = demo();
+    for seconds in [1.0, 2.0] {
+        let lines = [Line::FrameInterval, Line::Drift, Line::RoundTrip, Line::Requested, Line::Achieved];
+        app.until(|app| {
+            let has = |lane: &crate::analysis::Lane| {
+                lines.iter().all(|&line| lane.line(line).last().is_some_and(|last| last.time > seconds))
+            };
+            app.analysis(|analysis| analysis.lanes().filter(|(_, lane)| has(lane)).count() == 2)
+        });
+    }
+    for text in [
+        "Frame interval, ms",
+        "Drift, ms",
+        "Round trips, ms",
+        "Adjustments, %",
+        "Measured, with these emulated: link",
+    ] {
+        assert!(app.says(text), "{text}");
+    }
+}
+
+#[test]
+fn two_apps_pair_and_each_slider_acts_on_both() {
+    let (mut host, mut joiner) = (demo(), demo());
+    host.click("Host");
+    host.fill(Role::TextInput, "Listen on", "127.0.0.1:0");
+    host.click("Start hosting");
+    host.until(|host| host.says("guest: not yet"));
+    let invitation = host.ui.state().feed.session().unwrap().invitation().unwrap().clone();
+    let (address, code) = (invitation.addresses[0].to_string(), invitation.code.to_string());
+    assert!(host.says(&address) && host.says(&code));
+
+    joiner.click("Join");
+    joiner.fill(Role::TextInput, "Host's address", &address);
+    joiner.fill(Role::TextInput, "Code", if code == "000000" { "000001" } else { "000000" });
+    joiner.click("Connect");
+    joiner.until(|joiner| joiner.says("wrong code"));
+    joiner.fill(Role::TextInput, "Code", &code);
+    joiner.click("Connect");
+    joiner.until(|joiner| joiner.says("guest (here)"));
+    host.until(|host| host.says("host (here)"));
+
+    joiner.slide("Command delay", 1.0);
+    joiner.until(|joiner| joiner.segments().len() == 2);
+    host.slide("Check cadence", 0.0);
+    host.until(|host| host.segments().len() == 3);
+    host.fill(Role::SpinButton, "Interval", "59,94");
+    host.ui.key_press(Key::Enter);
+    for app in [&mut host, &mut joiner] {
+        app.until(|app| app.says("4. 59.94Hz, delay 30, check 1"));
+        assert!(app.says("1. 60Hz, delay 5, check 7"), "before and after stand side by side");
+        assert_eq!(
+            ["Interval", "Command delay", "Check cadence"].map(|label| app.slider_value(label)),
+            [59.94, 30.0, 1.0].map(Some)
+        );
+    }
+    joiner.slide("Interval", 0.0);
+    for app in [&mut joiner, &mut host] {
+        app.until(|app| app.segments().len() == 5);
+    }
+    assert_eq!(host.segments(), joiner.segments());
+    assert_eq!(host.segments()[4].1.interval, Interval::from_hz(10.0));
+
+    joiner.click("Stop");
+    host.until(|host| host.says("The run is over: it was stopped."));
+}
+
+#[test]
+fn the_link_sliders_impair_a_real_link_and_say_so() {
+    let mut app = playing("");
+    app.until(|app| app.says("Measured on a real link"));
+    app.ui.get_by_label("Emulated link impairment").click();
+    app.ui.run_steps(5);
+    app.fill(Role::SpinButton, "Added delay, each way", "40");
+    app.ui.key_press(Key::Enter);
+    app.until(|app| app.says("emulated: link impairment"));
+    app.until(|app| {
+        app.analysis(|analysis| {
+            analysis.summary().segments[1].peers[0].round_trip_ms.is_some_and(|stats| stats.p50 >= 80.0)
+        })
+    });
+}
+
+#[test]
+fn a_click_on_the_field_is_a_command_that_waits_for_the_delay() {
+    let mut app = playing("[[peer]]\npacer = 'vsync'\n[[peer]]");
+    app.until(|app| app.says("Feel the delay"));
+    assert!(app.says("asked 50 Hz, can reach 60 Hz evenly") && app.says("vsync pacer (emulated)"));
+    assert_eq!(app.analysis(|analysis| analysis.header().devices[0].refresh_hz), Some(120.0));
+    app.click("Game field");
+    let latency = |app: &Window| app.analysis(|analysis| analysis.summary().peers[0].command_latency_ms);
+    app.until(|app| latency(app).is_some());
+    assert!(latency(&app).is_some_and(|stats| stats.count == 1 && stats.min > 120.0));
+}
+
+#[test]
+fn a_desync_raises_a_banner_whose_button_saves_a_capture_that_opens() {
+    let mut app = playing("fault = [{ kind = 'extra-draw', tick = 12 }]");
+    app.until(|app| app.says("Desync on tick 12, in random_state, random_draws."));
+    app.click("Save the capture");
+    app.until(|app| app.says("Saved as "));
+    let file = app.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+
+    app.click("Open");
+    app.fill(Role::TextInput, "File", "missing.jsonl");
+    app.click("Open the file");
+    app.until(|app| app.says("missing.jsonl: cannot read it"));
+    app.fill(Role::TextInput, "File", file.to_str().unwrap());
+    app.click("Open the file");
+    app.until(|app| app.ui.state().feed.session().is_none());
+    assert!(app.says("Desync on tick 12, in random_state") && app.says("Settings at the end"));
+}
+
+#[test]
+fn a_hitch_is_one_click_from_its_cause_and_freezing_the_view_leaves_the_run_going() {
+    let mut app = playing("event = [{ kind = 'freeze', peer = 'b', at = '300ms', for = '900ms' }]");
+    app.until(|app| app.says(", freeze, b"));
+    app.ui.get_all_by_label_contains(", freeze, b").next().unwrap().click();
+    app.until(|app| app.says("Cause: freeze; the thread was not running."));
+    let (range, reached) = (app.ui.state().view.plots.axis.range(), app.analysis(Analysis::reached));
+    app.until(|app| app.analysis(Analysis::reached) > reached);
+    assert!(app.says("View frozen") && app.ui.state().view.plots.axis.range() == range);
+
+    // The same hitch, in the plot: a tenth of the way along the first ten seconds.
+    app.ui.state_mut().view.plots.chosen = None;
+    let title = app.ui.get_by_label("Frame interval, ms").rect();
+    let place = title.left_bottom() + vec2(40.0 + 900.0 * (1.0 - range.start as f32) / 10.0, 40.0);
+    app.ui.hover_at(place);
+    app.ui.drag_at(place);
+    app.ui.drop_at(place);
+    app.until(|app| app.says("Cause: "));
+    app.click("Back to now");
+    assert!(!app.says("View frozen"));
+}
+
+#[test]
+fn it_goes_on_while_nothing_is_drawn_and_while_drawing_never_waits() {
+    let mut app = playing("settings.interval = '60Hz'");
+    app.until(|app| app.ui.state().view.status.stage == Stage::Running);
+    let progress = |app: &Window| {
+        let summary = app.ui.state().feed.session().unwrap().summary().unwrap();
+        [summary.duration_ms / 1e3, summary.peers[1].ticks as f64, summary.peers[1].packets_sent as f64]
+    };
+    let mut last = progress(&app);
+    for draws in [false, true] {
+        let began = Instant::now();
+        while began.elapsed() < Duration::from_secs(5) {
+            if draws { app.ui.step() } else { std::thread::sleep(Duration::from_millis(100)) }
+        }
+        let now = progress(&app);
+        let rates = [1, 2].map(|count| (now[count] - last[count]) / (now[0] - last[0]));
+        assert!(rates.iter().all(|rate| (42.0..72.0).contains(rate)), "{rates:?}");
+        last = now;
+    }
+}
+
+#[test]
+fn on_a_phone_it_is_one_column_of_finger_sized_controls() {
+    for size in [[360.0, 780.0], [780.0, 360.0]] {
+        let mut app = window(feed::load("demo".as_ref()).unwrap(), size);
+        app.until(|app| app.says("Command delay"));
+        let controls = [Role::Button, Role::Slider].into_iter().flat_map(|role| app.ui.get_all_by_role(role));
+        for area in controls.map(|control| control.rect()) {
+            assert!(area.height() >= 47.5 && area.width() >= 47.5 && area.right() <= size[0], "{area:?}");
+        }
+        let tops = ["Frame interval, ms", "Adjustments, %", "Command delay", "Segments"]
+            .map(|text| app.ui.get_all_by_label(text).next().unwrap().rect());
+        assert!(
+            tops.is_sorted_by_key(|area| area.top() as i32) && tops.iter().all(|area| area.left() < 24.0)
+        );
+    }
+}
