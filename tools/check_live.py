@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Checks a live run's figures against what is known to be true of its link.
+
+    check_live.py PROGRAM relay        two processes through relay.py, on loopback
+    check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
+    check_live.py PROGRAM moved        a joiner whose IP address changes in mid-run (Linux, as root)
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+RELAY = [sys.executable, str(Path(__file__).with_name("relay.py"))]
+LINK = ["--delay-ms", "25", "--jitter-ms", "10", "--loss", "0.02"]
+CODE = ["--code", "135790", "--json"]
+HOST_IP, JOINER_IP, NEW_JOINER_IP = "10.77.0.1", "10.77.0.2", "10.77.0.3"
+
+
+@contextlib.contextmanager
+def running(command: list[str]) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def result(process: "subprocess.Popen[str]") -> Json:
+    out, notes = process.communicate(timeout=180)
+    if process.returncode != 0:
+        sys.exit(f"{process.args!r} exited with {process.returncode}:\n{notes}")
+    document: Json = json.loads(out)
+    return document
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def host(program: str, address: str, seconds: int, *keys: str) -> list[str]:
+    sets = [part for key in keys for part in ("--set", key)]
+    return [program, "host", "pair", "--listen", address, "--duration", f"{seconds}s", "--wait", "30s", *sets, *CODE]
+
+
+def join(program: str, address: str) -> list[str]:
+    return [program, "join", address, "--retry", "30s", *CODE]
+
+
+def expect(what: str, found: float, truth: float, margin: float) -> bool:
+    holds = abs(found - truth) <= margin
+    print(f"{'ok  ' if holds else 'FAIL'} {what}: {found:.4f} against {truth:.4f} (margin {margin})")
+    return holds
+
+
+def in_step(hosts: Json, joiners: Json) -> bool:
+    hashes = {peer["final_hash"] for summary in (hosts, joiners) for peer in summary["peers"]}
+    holds = hosts == joiners and hosts["complete"] and len(hashes) == 1 and None not in hashes
+    print(f"{'ok  ' if holds else 'FAIL'} one summary on both, complete, with final hashes {hashes}")
+    return bool(holds)
+
+
+def against(summary: Json, round_trip_ms: float, losses: list[float], loss_margin: float) -> list[bool]:
+    checks: list[bool] = []
+    for peer, loss in zip(summary["peers"], losses, strict=True):
+        checks += [
+            expect(f"{peer['name']}: mean round trip, ms", peer["round_trip_ms"]["mean"], round_trip_ms, 2),
+            expect(f"{peer['name']}: loss", peer["loss_share"], loss, loss_margin),
+            expect(f"{peer['name']}: speed", peer["speed"], 1, 0.01),
+        ]
+    return checks
+
+
+def check_relay(program: str, seconds: int) -> list[bool]:
+    front, back = free_port(), free_port()
+    with (
+        running([*RELAY, str(front), str(back), *LINK, "--seconds", str(seconds + 90)]) as relay,
+        running(host(program, f"127.0.0.1:{back}", seconds)) as hosting,
+        running(join(program, f"127.0.0.1:{front}")) as joining,
+    ):
+        hosts, joiners = result(hosting), result(joining)
+        relay.terminate()
+        truth = result(relay)
+    ways = [truth["to_host"], truth["from_host"]]
+    losses = [way["lost"] / way["packets"] for way in ways]
+    return [in_step(hosts, joiners), *against(hosts, sum(way["mean_delay_ms"] for way in ways), losses, 0.01)]
+
+
+def ip(line: str) -> None:
+    subprocess.run(["ip", *line.split()], check=True)
+
+
+@contextlib.contextmanager
+def two_namespaces() -> Iterator[tuple[str, str]]:
+    """Joined by a cable of their own, and to nothing else."""
+    names = (f"stepgauge-host-{os.getpid()}", f"stepgauge-joiner-{os.getpid()}")
+    with contextlib.ExitStack() as cleanup:
+        for name in names:
+            ip(f"netns add {name}")
+            cleanup.callback(ip, f"netns delete {name}")
+        ip(f"link add cable netns {names[0]} type veth peer name cable netns {names[1]}")
+        for name, address in zip(names, (HOST_IP, JOINER_IP), strict=True):
+            ip(f"-n {name} address add {address}/24 dev cable")
+            ip(f"-n {name} link set cable up")
+        yield names
+
+
+def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
+    # relay.py is bound to loopback, so here the program's own link model gives the same link.
+    link = ["link.delay=25ms", "link.jitter=10ms", "link.loss=2%"]
+    with (
+        two_namespaces() as (there, here),
+        running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", seconds, *link)]) as hosting,
+        running(["ip", "netns", "exec", here, *join(program, HOST_IP)]) as joining,
+    ):
+        if move:
+            time.sleep(seconds / 3)
+            ip(f"-n {here} address flush dev cable")
+            time.sleep(2)
+            ip(f"-n {here} address add {NEW_JOINER_IP}/24 dev cable")
+        hosts, joiners = result(hosting), result(joining)
+    if not move:
+        return [in_step(hosts, joiners), *against(hosts, 60, [0.02, 0.02], 0.01)]
+    guest = hosts["peers"][1]
+    lost_seconds = seconds - guest["ticks"] / 60
+    return [in_step(hosts, joiners), expect("pauses", guest["pauses"], 1, 0), expect("s lost", lost_seconds, 2, 1.5)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("program")
+    parser.add_argument("check", choices=["relay", "namespaces", "moved"])
+    parser.add_argument("--seconds", type=int, default=30)
+    args = parser.parse_args()
+    if args.check == "relay":
+        checks = check_relay(args.program, args.seconds)
+    else:
+        checks = check_namespaces(args.program, args.seconds, args.check == "moved")
+    sys.exit(0 if all(checks) else 1)
+
+
+if __name__ == "__main__":
+    main()
