@@ -3,7 +3,7 @@
 //! All arithmetic is fixed-point. The field is the square from 0 to 1.
 
 use crate::game::Game;
-use crate::settings::named;
+use crate::settings::{Protocol, named};
 use crate::units::{Interval, MAX_PEERS, PeerId, Tick};
 use fixed::types::I32F32 as Fixed;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -22,6 +22,8 @@ const UNIT_FIELDS: [&str; 4] = ["x", "y", "goal_x", "goal_y"];
 named!(FaultKind {
     /// One random draw too many.
     ExtraDraw = "extra-draw",
+    /// From this tick on, it logs a random number on checks if the others do not, and the reverse.
+    LogDraw = "log-draw",
 });
 
 /// A planted bug.
@@ -46,6 +48,7 @@ pub struct Demo {
     command_order: u64,
     units: Vec<Unit>,
     faults: Vec<Fault>,
+    protocol: Protocol,
 }
 
 /// Where the units are and where they are going, for drawing. It is copied out without allocating.
@@ -72,14 +75,15 @@ pub fn send_all_to(point: [f32; 2]) -> Vec<u8> {
 
 impl Demo {
     /// `faults` are those of the peer that runs this copy.
-    pub fn new(seed: u64, players: usize, faults: Vec<Fault>) -> Self {
+    pub fn new(seed: u64, protocol: Protocol, players: usize, faults: Vec<Fault>) -> Self {
         let units = (0..players * UNITS_EACH).map(|index| {
             let place = |index: usize, of: usize| Fixed::from_num(index + 1) / (of as i64 + 1);
             let at = [place(index / UNITS_EACH, players), place(index % UNITS_EACH, UNITS_EACH)];
             Unit { at, goal: at }
         });
         let units = units.collect();
-        Self { random_state: seed, random_draws: 0, commands_run: 0, command_order: 0, units, faults }
+        let random_state = if protocol == Protocol::Classic { 99 } else { seed };
+        Self { random_state, protocol, random_draws: 0, commands_run: 0, command_order: 0, units, faults }
     }
 
     pub fn scene(&self, tick: Tick) -> Scene {
@@ -93,6 +97,11 @@ impl Demo {
     /// From 0 up to 1.
     fn draw(&mut self) -> Fixed {
         self.random_draws += 1;
+        if self.protocol == Protocol::Classic {
+            // That scheme's own generator, which repeats after 24 draws.
+            self.random_state = (25 * self.random_state + 13) % 255;
+            return Fixed::from_num(self.random_state) / 255;
+        }
         self.random_state = xxh3_64_with_seed(&self.random_draws.to_le_bytes(), self.random_state);
         Fixed::from_bits((self.random_state >> 32) as i64)
     }
@@ -103,6 +112,13 @@ impl Demo {
 }
 
 impl Game for Demo {
+    fn check(&mut self, tick: Tick) {
+        let differs = self.faults.iter().any(|fault| fault.kind == FaultKind::LogDraw && fault.tick <= tick);
+        if (self.protocol == Protocol::Classic) != differs {
+            self.draw();
+        }
+    }
+
     fn command(&mut self, issuer: PeerId, bytes: &[u8]) {
         self.commands_run += 1;
         self.command_order = xxh3_64_with_seed(bytes, self.command_order.wrapping_add(issuer as u64 + 1));
@@ -161,7 +177,7 @@ mod tests {
     use super::*;
 
     fn fields_after(faults: Vec<Fault>, commands: &[(PeerId, &[u8])]) -> Vec<(String, String)> {
-        let mut game = Demo::new(1, 2, faults);
+        let mut game = Demo::new(1, Protocol::Strict, 2, faults);
         commands.iter().for_each(|&(issuer, bytes)| game.command(issuer, bytes));
         game.step(0, Interval::from_hz(60.0));
         let mut saved = Vec::new();
@@ -187,8 +203,20 @@ mod tests {
     }
 
     #[test]
+    fn under_classic_the_generator_is_that_schemes_whatever_the_seed() {
+        let mut game = Demo::new(7, Protocol::Classic, 2, vec![]);
+        let states: Vec<_> = (0..29)
+            .map(|tick| {
+                game.check(tick);
+                game.random_state
+            })
+            .collect();
+        assert_eq!([&states[..5], &states[24..]], [[193, 248, 93, 43, 68]; 2]);
+    }
+
+    #[test]
     fn units_walk_to_where_they_are_sent() {
-        let mut game = Demo::new(1, 2, vec![]);
+        let mut game = Demo::new(1, Protocol::Strict, 2, vec![]);
         game.command(1, &send_all_to([0.1, 0.9]));
         (0..120).for_each(|tick| game.step(tick, Interval::from_hz(60.0)));
         let arrived =

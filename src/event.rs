@@ -27,6 +27,27 @@ named!(Absence {
     Overslept = "overslept",
 });
 
+named!(
+    /// The life of a command. The middle four are classic's, and `Delivered` is strict's.
+    Stage {
+    Issued = "issued",
+    Answered = "answered",
+    Agreed = "agreed",
+    Announced = "announced",
+    Scheduled = "scheduled",
+    Delivered = "delivered",
+    Run = "run",
+});
+
+/// A command, and the tick that it is meant for at this point of its life.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandId {
+    pub issuer: PeerId,
+    pub number: u64,
+    pub issued_tick: Tick,
+    pub target_tick: Tick,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub peer: PeerId,
@@ -94,6 +115,7 @@ pub enum Kind {
     /// A command ran. Only its issuer knows the latency.
     Command {
         issuer: PeerId,
+        number: u64,
         issued_tick: Tick,
         tick: Tick,
         data: Bytes,
@@ -152,6 +174,27 @@ pub enum Kind {
         tick: Tick,
         fields: Vec<(String, String)>,
     },
+    /// Under classic: a command has reached this stage here, on `tick`.
+    Handshake {
+        stage: Stage,
+        tick: Tick,
+        command: CommandId,
+    },
+    /// A check from `their_tick` made this peer slow down or speed up.
+    Adjust {
+        tick: Tick,
+        their_tick: Tick,
+    },
+    /// Under classic: the first command that this peer announced and the first that the other did
+    /// have different targets.
+    Jam {
+        tick: Tick,
+        heads: Box<[CommandId; 2]>,
+    },
+    /// Under classic: the connection has broken, and `tick` is this peer's last.
+    Deadlock {
+        tick: Tick,
+    },
     /// The recorder's queue was full, and this many events are missing here.
     Dropped {
         count: u64,
@@ -171,6 +214,7 @@ impl Kind {
         match *self {
             Self::Stall { waiting_for: other, .. }
             | Self::Command { issuer: other, .. }
+            | Self::Handshake { command: CommandId { issuer: other, .. }, .. }
             | Self::RoundTrip { other, .. }
             | Self::Sent { other, .. }
             | Self::Received { other, .. }
@@ -187,12 +231,17 @@ impl Event {
     pub fn is_possible(&self, peers: usize) -> bool {
         let values_fit = match &self.kind {
             Kind::Settings { changes, .. } => changes.iter().all(Change::is_within_limits),
+            Kind::Jam { heads, .. } => heads.iter().all(|command| command.issuer < peers),
             Kind::Tick { tick, adjust_ppm, catch_up_ppm, .. } => {
                 *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000
             }
             _ => true,
         };
-        values_fit && self.peer < peers && self.kind.other_peer().is_none_or(|other| other < peers)
+        // Twice the longest run.
+        values_fit
+            && self.time.since_start().abs() < Span::secs(2 * 365 * 86_400)
+            && self.peer < peers
+            && self.kind.other_peer().is_none_or(|other| other < peers)
     }
 }
 

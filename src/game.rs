@@ -4,6 +4,9 @@ use crate::units::{Interval, PeerId, Tick};
 
 /// A deterministic game: the same commands on the same ticks give the same saved bytes everywhere.
 pub trait Game {
+    /// `tick` is a check, and its commands have yet to run. This is where a game would log.
+    fn check(&mut self, tick: Tick);
+
     /// Applies one of the commands of the tick that is about to be stepped.
     fn command(&mut self, issuer: PeerId, bytes: &[u8]);
 

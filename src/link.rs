@@ -5,6 +5,9 @@ use crate::settings::Impairment;
 use crate::units::{PeerId, Span, Time};
 use std::ops::Range;
 
+/// A stream sends a lost packet again after this and a round trip, much as Linux's TCP does.
+const MIN_RETRANSMISSION: Span = Span::millis(200);
+
 /// One peer's own settings, which override the shared ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Ends {
@@ -31,6 +34,15 @@ pub struct Shift {
 struct Direction {
     random: Random,
     lost_the_last: bool,
+    /// When the last message of a stream arrives.
+    stream_clear: Time,
+}
+
+impl Direction {
+    fn loses(&mut self, link: &Impairment) -> bool {
+        self.lost_the_last = self.random.uniform() < chance_of_loss(link, self.lost_the_last);
+        self.lost_the_last
+    }
 }
 
 pub struct Network {
@@ -56,6 +68,7 @@ impl Network {
         let direction = |index: usize| Direction {
             random: Random::new(seed, Purpose::Link { from: index / peers, to: index % peers }),
             lost_the_last: false,
+            stream_clear: Time::ZERO,
         };
         Self { shared, ends, outages, shifts, directions: (0..peers * peers).map(direction).collect() }
     }
@@ -75,23 +88,53 @@ impl Network {
         self.ends[from].up.over(self.ends[to].down).over(self.shared)
     }
 
-    /// The delay of each copy that arrives of a datagram sent now: none, one or two.
-    pub fn carry(&mut self, now: Time, from: PeerId, to: PeerId) -> impl Iterator<Item = Span> + use<> {
+    fn follow_shifts(&mut self, now: Time) {
         while let Some(shift) = self.shifts.pop_if(|shift| shift.at <= now) {
             self.change(shift.peer, shift.link);
         }
-        let link = self.impairment(from, to);
-        let cut = self.outages.iter().any(|outage| {
-            outage.during.contains(&now)
+    }
+
+    fn outage(&self, time: Time, from: PeerId, to: PeerId) -> Option<&Outage> {
+        self.outages.iter().find(|outage| {
+            outage.during.contains(&time)
                 && outage.from.is_none_or(|peer| peer == from)
                 && outage.to.is_none_or(|peer| peer == to)
-        });
-        let Direction { random, lost_the_last } = &mut self.directions[from * self.ends.len() + to];
-        *lost_the_last = random.uniform() < chance_of_loss(&link, *lost_the_last);
+        })
+    }
+
+    /// When a message sent now on a reliable, ordered stream arrives. It waits out an outage, a loss
+    /// is a retransmission, and either holds up all that follows.
+    pub fn carry_in_order(&mut self, now: Time, from: PeerId, to: PeerId) -> Time {
+        self.follow_shifts(now);
+        let link = self.impairment(from, to);
+        let (mut leaves, mut wait) =
+            (now, MIN_RETRANSMISSION + link.delay() + self.impairment(to, from).delay());
+        let index = from * self.ends.len() + to;
+        // The wait doubles each time, so even total loss ends here.
+        while leaves < Time::NEVER {
+            if let Some(outage) = self.outage(leaves, from, to) {
+                leaves = outage.during.end;
+            } else if self.directions[index].loses(&link) {
+                (leaves, wait) = (leaves + wait, wait * 2);
+            } else {
+                break;
+            }
+        }
+        let Direction { random, stream_clear, .. } = &mut self.directions[index];
+        *stream_clear = (leaves + link.delay() + link.jitter().scaled(random.uniform())).max(*stream_clear);
+        *stream_clear
+    }
+
+    /// The delay of each copy that arrives of a datagram sent now: none, one or two.
+    pub fn carry(&mut self, now: Time, from: PeerId, to: PeerId) -> impl Iterator<Item = Span> + use<> {
+        self.follow_shifts(now);
+        let (link, cut) = (self.impairment(from, to), self.outage(now, from, to).is_some());
+        let direction = &mut self.directions[from * self.ends.len() + to];
+        let (lost, random) = (direction.loses(&link), &mut direction.random);
         let doubled = link.duplicates.is_some_and(|share| random.uniform() < share.fraction());
         let mut delay = || link.delay() + link.jitter().scaled(random.uniform());
         let copies = [Some(delay()), doubled.then(delay)];
-        (if cut || *lost_the_last { [None; 2] } else { copies }).into_iter().flatten()
+        (if cut || lost { [None; 2] } else { copies }).into_iter().flatten()
     }
 }
 

@@ -1,7 +1,8 @@
 //! What all peers of a run agree on, and the limits of each value.
 
-use crate::units::{Interval, Share, Span, Spelt};
+use crate::units::{Exact, Interval, Share, Span, Spelt};
 use serde::{Deserialize, Serialize};
+use std::fmt;
 use std::ops::RangeInclusive;
 
 pub const INTERVAL: RangeInclusive<Span> = Span::micros(250)..=Span::secs(10);
@@ -12,6 +13,7 @@ pub const HISTORY_TICKS: RangeInclusive<u32> = 1..=20_000;
 pub const TIMEOUT: RangeInclusive<Span> = Span::millis(100)..=Span::secs(86_400);
 pub const LINK_TIME: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 pub const BURST: RangeInclusive<f64> = 1.0..=10_000.0;
+pub const REFRESH_HZ: RangeInclusive<f64> = 1.0..=1_000.0;
 /// A command has to fit in one datagram.
 pub const COMMAND_BYTES: RangeInclusive<u32> = 1..=1_024;
 
@@ -45,8 +47,12 @@ macro_rules! named {
 }
 pub(crate) use named;
 
-named!(Protocol { Strict = "strict" });
-named!(PacerKind { Precise = "precise", Vsync = "vsync" });
+named!(Protocol { Strict = "strict", Classic = "classic" });
+named!(PacerKind { Precise = "precise", Vsync = "vsync",
+CocosWin32 = "cocos-win32",
+CocosAndroid = "cocos-android",
+CocosIos = "cocos-ios",
+});
 named!(DriftControl { Smooth = "smooth", Off = "off", SlowOnly = "slow-only", SlowAndFast = "slow-and-fast" });
 named!(Telemetry { Live = "live", End = "end" });
 
@@ -65,6 +71,11 @@ pub struct Settings {
     pub history_ticks: u32,
     pub telemetry: Telemetry,
     pub timeout: Spelt,
+    /// Only classic has these two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed_checks: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_interval: Option<Interval>,
 }
 
 impl Default for Settings {
@@ -79,16 +90,45 @@ impl Default for Settings {
             history_ticks: 256,
             telemetry: Telemetry::Live,
             timeout: Spelt(Span::secs(15)),
+            missed_checks: None,
+            slow_interval: None,
         }
     }
 }
 
+impl Protocol {
+    pub fn default_drift_control(self) -> DriftControl {
+        if self == Self::Classic { DriftControl::SlowOnly } else { DriftControl::Smooth }
+    }
+
+    pub fn has(self, control: DriftControl) -> bool {
+        self == Self::Strict || control != DriftControl::Smooth
+    }
+}
+
+impl PacerKind {
+    pub fn follows_a_display(self) -> bool {
+        matches!(self, Self::Vsync | Self::CocosAndroid | Self::CocosIos)
+    }
+}
+
 impl Settings {
+    /// How many checks in a row classic misses before it pauses.
+    pub fn missed_checks(&self) -> u32 {
+        self.missed_checks.unwrap_or(3)
+    }
+
+    /// Classic's interval during a slowdown.
+    pub fn slow_interval(&self) -> Exact {
+        self.slow_interval.map_or(self.interval.exact().times(2), Interval::exact)
+    }
+
     pub fn apply(&mut self, change: &Change) {
         self.interval = change.interval.unwrap_or(self.interval);
         self.delay_ticks = change.delay_ticks.unwrap_or(self.delay_ticks);
         self.check_ticks = change.check_ticks.unwrap_or(self.check_ticks);
-        self.drift_control = change.drift_control.unwrap_or(self.drift_control);
+        self.drift_control =
+            change.drift_control.filter(|&control| self.protocol.has(control)).unwrap_or(self.drift_control);
         self.sends_per_tick = change.sends_per_tick.unwrap_or(self.sends_per_tick);
     }
 
@@ -188,5 +228,19 @@ impl Impairment {
         [self.delay(), self.jitter()].iter().all(|time| LINK_TIME.contains(time))
             && self.loss().max(self.duplicates()).fraction() <= 1.0
             && within(self.burst, BURST)
+    }
+}
+
+/// The keys that are given, as in "delay 15ms, loss 1%".
+impl fmt::Display for Impairment {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys = [
+            self.delay.map(|delay| format!("delay {delay}")),
+            self.jitter.map(|jitter| format!("jitter {jitter}")),
+            self.loss.map(|loss| format!("loss {loss}")),
+            self.burst.map(|burst| format!("burst {burst}")),
+            self.duplicates.map(|duplicates| format!("duplicates {duplicates}")),
+        ];
+        out.write_str(&keys.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }

@@ -180,13 +180,13 @@ fn ctrl_c_ends_the_run_for_both_with_its_summary_and_capture() {
 #[test]
 fn a_killed_joiner_leaves_a_torn_capture_and_the_host_an_incomplete_run() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut host, join) = Running::host(folder.path(), "pair --set settings.timeout=1s");
+    let (mut host, join) = Running::host(folder.path(), "pair --set settings.timeout=5s");
     let mut joiner = Running::start(folder.path(), &format!("{join} --json --out j.jsonl.gz"));
     for _ in 0..2 {
         joiner.wait_for("round trip");
     }
     drop(joiner);
-    host.wait_for("ended early");
+    host.wait_for("paused: nothing is coming from guest");
     let summary = json(&host.end(2));
     assert_eq!((&summary["end_reason"], &summary["complete"]), (&"peer-left".into(), &false.into()));
     let (torn, warning) = run(folder.path(), "report j.jsonl.gz --json", 0);
@@ -205,4 +205,33 @@ fn with_no_display_it_says_so_and_runs_a_demo_in_the_terminal() {
         err.contains("demo in the terminal") && out.contains("Measured") && out.contains("final hash"),
         "{out}{err}"
     );
+}
+
+#[test]
+fn under_classic_a_killed_joiner_is_a_deadlock() {
+    let folder = tempfile::tempdir().unwrap();
+    let (host, join) =
+        Running::host(folder.path(), "--set settings.protocol=classic --set settings.timeout=1s");
+    Running::start(folder.path(), &format!("{join} --json")).wait_for("round trip");
+    let summary = json(&host.end(1));
+    assert_eq!(
+        (&summary["findings"][0]["kind"], &summary["end_reason"]),
+        (&"deadlock".into(), &"peer-left".into())
+    );
+}
+
+#[test]
+fn probe_gives_each_pacers_rate_and_null_for_the_display_that_it_cannot_see() {
+    let probe = json(&run(&std::env::temp_dir(), "probe --json --intervals 40Hz", 0).0);
+    assert!(
+        probe["clock_step_ns"].as_i64() > Some(0)
+            && probe["sleep_overshoot_ms"]["p50"].is_number()
+            && probe["display_hz"].is_null()
+    );
+    let ios = &probe["pacers"][4];
+    assert_eq!(
+        (&ios["pacer"], &ios["pacer_is"], &ios["requested_hz"]),
+        (&"cocos-ios".into(), &"emulated".into(), &40.0.into())
+    );
+    assert!(ios["achieved_hz"].as_f64().is_some_and(|hz| (41.0..70.0).contains(&hz)), "{ios}");
 }

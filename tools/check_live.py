@@ -2,17 +2,20 @@
 """Checks a live run's figures against what is known to be true of its link.
 
     check_live.py PROGRAM relay        two processes through relay.py, on loopback
+    check_live.py PROGRAM classic      classic and strict through relay.py, against `sim`
     check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
     check_live.py PROGRAM moved        a joiner whose IP address changes in mid-run (Linux, as root)
 """
 
 import argparse
 import contextlib
+import csv
 import json
 import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +39,7 @@ def running(command: list[str]) -> Iterator["subprocess.Popen[str]"]:
 
 def result(process: "subprocess.Popen[str]") -> Json:
     out, notes = process.communicate(timeout=180)
-    if process.returncode != 0:
+    if process.returncode not in (0, 1):
         sys.exit(f"{process.args!r} exited with {process.returncode}:\n{notes}")
     document: Json = json.loads(out)
     return document
@@ -47,9 +50,12 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def host(program: str, address: str, seconds: int, *keys: str) -> list[str]:
-    sets = [part for key in keys for part in ("--set", key)]
-    return [program, "host", "pair", "--listen", address, "--duration", f"{seconds}s", "--wait", "30s", *sets, *CODE]
+def profile(seconds: int, *keys: str) -> list[str]:
+    return ["pair", "--duration", f"{seconds}s", *(part for key in keys for part in ("--set", key))]
+
+
+def host(program: str, address: str, run: list[str]) -> list[str]:
+    return [program, "host", *run, "--listen", address, "--wait", "30s", *CODE]
 
 
 def join(program: str, address: str) -> list[str]:
@@ -64,8 +70,8 @@ def expect(what: str, found: float, truth: float, margin: float) -> bool:
 
 def in_step(hosts: Json, joiners: Json) -> bool:
     hashes = {peer["final_hash"] for summary in (hosts, joiners) for peer in summary["peers"]}
-    holds = hosts == joiners and hosts["complete"] and len(hashes) == 1 and None not in hashes
-    print(f"{'ok  ' if holds else 'FAIL'} one summary on both, complete, with final hashes {hashes}")
+    holds = hosts == joiners and hosts["complete"] and not hosts["findings"] and len(hashes) == 1 and None not in hashes
+    print(f"{'ok  ' if holds else 'FAIL'} one summary on both, complete, with no finding and final hashes {hashes}")
     return bool(holds)
 
 
@@ -80,16 +86,50 @@ def against(summary: Json, round_trip_ms: float, losses: list[float], loss_margi
     return checks
 
 
-def check_relay(program: str, seconds: int) -> list[bool]:
+def through_relay(program: str, link: list[str], run: list[str]) -> tuple[Json, Json, Json]:
+    """The host's summary, the joiner's, and what the relay says that it did."""
     front, back = free_port(), free_port()
     with (
-        running([*RELAY, str(front), str(back), *LINK, "--seconds", str(seconds + 90)]) as relay,
-        running(host(program, f"127.0.0.1:{back}", seconds)) as hosting,
+        running([*RELAY, str(front), str(back), *link, "--seconds", "200"]) as relay,
+        running(host(program, f"127.0.0.1:{back}", run)) as hosting,
         running(join(program, f"127.0.0.1:{front}")) as joining,
     ):
         hosts, joiners = result(hosting), result(joining)
         relay.terminate()
-        truth = result(relay)
+        return hosts, joiners, result(relay)
+
+
+def start_offset_ms(program: str, capture: str) -> float:
+    ticks = subprocess.run([program, "export", capture], check=True, capture_output=True, text=True).stdout
+    firsts = {row["peer"]: int(row["time_ns"]) for row in csv.DictReader(ticks.splitlines()) if row["tick"] == "0"}
+    return (firsts["guest"] - firsts["host"]) / 1e6
+
+
+def check_classic(program: str, seconds: int) -> list[bool]:
+    link, classic = ["--delay-ms", "30"], "settings.protocol=classic"
+    base = ["settings.interval=20ms", "settings.delay_ticks=10", "peer.guest.start=7.3ms"]
+    base += ["peer.host.commands_per_second=0", "peer.guest.commands_per_second=0"]
+    with tempfile.TemporaryDirectory() as folder:
+        capture = str(Path(folder, "run.jsonl"))
+        live, _, _ = through_relay(program, link, [*profile(seconds, *base, classic), "--out", capture])
+        offset = start_offset_ms(program, capture)
+    print(f"     the joiner started {offset:.2f} ms after the host")
+    late = f"peer.{'guest' if offset > 0 else 'host'}.start={abs(offset):.6f}ms"
+    model = profile(seconds, *base, classic, "link.delay=30ms", "peer.guest.start=0s", late)
+    with running([program, "sim", *model, "--json"]) as sim:
+        simulated = result(sim)
+    pairs = zip(live["peers"], simulated["peers"], strict=True)
+    checks = [expect(f"{ours['name']}: speed, live and in sim", ours["speed"], its["speed"], 0.03) for ours, its in pairs]
+
+    crossing = [*base, "peer.host.commands_at=[20,60,100]", "peer.guest.commands_at=[21,60,101]"]
+    kinds = {found["kind"] for found in through_relay(program, link, profile(5, *crossing, classic))[0]["findings"]}
+    checks.append(bool(kinds) and kinds <= {"jam", "desync"})
+    print(f"{'ok  ' if checks[-1] else 'FAIL'} crossing commands under classic: {kinds}")
+    return [*checks, in_step(*through_relay(program, link, profile(5, *crossing))[:2])]
+
+
+def check_relay(program: str, seconds: int) -> list[bool]:
+    hosts, joiners, truth = through_relay(program, LINK, profile(seconds))
     ways = [truth["to_host"], truth["from_host"]]
     losses = [way["lost"] / way["packets"] for way in ways]
     return [in_step(hosts, joiners), *against(hosts, sum(way["mean_delay_ms"] for way in ways), losses, 0.01)]
@@ -119,7 +159,7 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
     link = ["link.delay=25ms", "link.jitter=10ms", "link.loss=2%"]
     with (
         two_namespaces() as (there, here),
-        running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", seconds, *link)]) as hosting,
+        running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", profile(seconds, *link))]) as hosting,
         running(["ip", "netns", "exec", here, *join(program, HOST_IP)]) as joining,
     ):
         if move:
@@ -138,11 +178,13 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program")
-    parser.add_argument("check", choices=["relay", "namespaces", "moved"])
+    parser.add_argument("check", choices=["relay", "classic", "namespaces", "moved"])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     if args.check == "relay":
         checks = check_relay(args.program, args.seconds)
+    elif args.check == "classic":
+        checks = check_classic(args.program, args.seconds)
     else:
         checks = check_namespaces(args.program, args.seconds, args.check == "moved")
     sys.exit(0 if all(checks) else 1)

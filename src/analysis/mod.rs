@@ -4,6 +4,8 @@
 //! the peers are interleaved, so every device of a run and every later `report` agree.
 
 mod clock;
+mod commands;
+mod diagnosis;
 mod distribution;
 mod hitch;
 mod record;
@@ -14,7 +16,9 @@ mod tally;
 mod timeline;
 mod tracks;
 
-pub use distribution::Stats;
+pub use commands::Milestone;
+pub use diagnosis::{Diagnosis, Flaw};
+pub use distribution::{Metric, Stats};
 pub use hitch::Cause;
 pub use series::Bucket;
 pub use states::Desync;
@@ -23,8 +27,10 @@ pub use timeline::{Hitch, Lane, Line, Mark};
 
 use crate::capture::{CaptureError, Header, Reader};
 use crate::event::{EndReason, Event, Kind};
-use crate::settings::{Impairment, Settings};
-use crate::units::{PeerId, Span, Tick, Time};
+use crate::pacer::Reach;
+use crate::settings::{Impairment, Protocol, Settings};
+use crate::units::{MAX_PEERS, PeerId, Span, Tick, Time};
+use commands::{Lives, Orders};
 use record::Record;
 use states::States;
 use std::collections::{BTreeMap, VecDeque};
@@ -39,6 +45,18 @@ pub struct Segment {
     pub settings: Settings,
     /// The shared `[link]`.
     pub link: Impairment,
+    /// What each peer's pacer makes of the interval.
+    reach: [Reach; MAX_PEERS],
+}
+
+impl Segment {
+    fn new(header: &Header, from_tick: Tick, from: Time, settings: Settings, link: Impairment) -> Self {
+        let pacers = header.pacers();
+        let reach = std::array::from_fn(|peer| {
+            pacers.get(peer).map(|pacer| pacer.reach(settings.interval)).unwrap_or_default()
+        });
+        Self { from_tick, from, settings, link, reach }
+    }
 }
 
 pub struct Analysis {
@@ -47,6 +65,8 @@ pub struct Analysis {
     segments: Vec<Segment>,
     tracks: Tracks,
     states: States,
+    orders: Orders,
+    lives: Option<Lives>,
     departures: BTreeMap<PeerId, (Tick, EndReason)>,
     marks: Option<VecDeque<(Time, Mark)>>,
     end: Option<EndReason>,
@@ -57,14 +77,11 @@ impl Analysis {
         let (profile, peers) = (&header.profile, header.profile.peers.len());
         Self {
             records: (0..peers).map(|peer| Record::new(profile, peer)).collect(),
-            segments: vec![Segment {
-                from_tick: 0,
-                from: Time::ZERO,
-                settings: profile.settings,
-                link: profile.link,
-            }],
+            segments: vec![Segment::new(&header, 0, Time::ZERO, profile.settings, profile.link)],
             tracks: Tracks::new(peers),
             states: States::default(),
+            orders: Orders::default(),
+            lives: None,
             departures: BTreeMap::new(),
             marks: None,
             end: None,
@@ -74,7 +91,8 @@ impl Analysis {
 
     /// Also keeps what the plots need.
     pub fn with_plots(header: Header) -> Self {
-        let mut analysis = Self { marks: Some(VecDeque::new()), ..Self::new(header) };
+        let mut analysis =
+            Self { marks: Some(VecDeque::new()), lives: Some(Lives::default()), ..Self::new(header) };
         analysis.records.iter_mut().for_each(|record| record.lane = Some(Lane::default()));
         analysis
     }
@@ -90,6 +108,11 @@ impl Analysis {
     /// Empty without plots.
     pub fn lanes(&self) -> impl Iterator<Item = (PeerId, &Lane)> {
         self.records.iter().filter_map(|record| record.lane.as_ref()).enumerate()
+    }
+
+    /// The newest commands: issuer, number and milestones. Empty without plots.
+    pub fn lives(&self) -> impl Iterator<Item = (PeerId, u64, &[Milestone])> {
+        self.lives.iter().flat_map(Lives::all)
     }
 
     pub fn marks(&self) -> impl Iterator<Item = (Time, Mark)> {
@@ -120,6 +143,12 @@ impl Analysis {
             .next()
     }
 
+    /// The gap that a peer is in at the end of its record, if it is long enough for a hitch.
+    pub fn unfinished_gap(&self, peer: PeerId) -> Option<(Time, Time)> {
+        let record = &self.records[peer];
+        record.unfinished.map(|(_, gap)| (record.reached - gap, record.reached))
+    }
+
     fn playing(&self) -> impl Iterator<Item = PeerId> {
         (0..self.records.len()).filter(|&peer| !self.has_finished(peer) && !self.has_left(peer))
     }
@@ -143,7 +172,15 @@ impl Analysis {
     pub fn add(&mut self, event: &Event) -> Time {
         let peer = event.peer;
         let (time, point) = self.records[peer].add(event);
+        if let Some(lives) = &mut self.lives {
+            lives.add(event, time);
+        }
         match event.kind {
+            Kind::Command { .. } if self.header.profile.settings.protocol == Protocol::Classic => {
+                self.orders.add(event)
+            }
+            Kind::Jam { .. } => self.mark(time, Mark::Jam { peer }),
+            Kind::Deadlock { .. } => self.mark(time, Mark::Deadlock { peer }),
             Kind::Settings { from_tick, ref changes }
                 if self.records[peer].segment() == self.segments.len() =>
             {
@@ -153,24 +190,26 @@ impl Analysis {
                     .filter_map(|change| change.link)
                     .fold(before, |link, change| change.over(link));
                 self.mark(time, Mark::Segment(self.segments.len()));
-                self.segments.push(Segment {
+                self.segments.push(Segment::new(
+                    &self.header,
                     from_tick,
-                    from: time,
-                    settings: self.records[peer].settings(),
+                    time,
+                    self.records[peer].settings(),
                     link,
-                });
+                ));
             }
             Kind::Pause { .. } => self.mark(time, Mark::Pause { peer }),
             Kind::Resume { .. } => self.mark(time, Mark::Resume { peer }),
             Kind::Left { other, tick, reason } if !self.has_left(other) => {
                 self.departures.insert(other, (tick, reason));
                 self.states.peer_left(other, tick);
+                self.tracks.peer_left(other, tick);
                 self.mark(time, Mark::Left { peer: other });
             }
             Kind::Mismatch { at_tick, .. } => self.states.detected(at_tick),
             Kind::Snapshot { tick, ref fields } => self.states.add_snapshot(peer, tick, fields),
             Kind::Finished { .. } => {
-                self.tracks.end(peer);
+                self.tracks.end(peer, self.records[peer].ended_unhindered());
                 self.join();
             }
             _ => {}
@@ -185,7 +224,7 @@ impl Analysis {
     /// No more events will come.
     pub fn end(&mut self, reason: EndReason) {
         self.end = Some(reason);
-        (0..self.records.len()).for_each(|peer| self.tracks.end(peer));
+        (0..self.records.len()).for_each(|peer| self.tracks.end(peer, self.records[peer].ended_unhindered()));
         self.join();
     }
 
@@ -217,7 +256,9 @@ impl Analysis {
         }
         while let Some((tick, time, hashes)) = self.tracks.next_hashes() {
             self.states.compare(tick, hashes, self.records.len());
-            if self.states.split_tick() == Some(tick) {
+            let splits = self.states.split_tick() == Some(tick);
+            self.orders.pass(tick, splits);
+            if splits {
                 self.mark(time, Mark::Desync);
             }
         }

@@ -3,13 +3,13 @@
 use super::clock::CommonClock;
 use super::distribution::Metric;
 use super::hitch::{Cause, Gap};
-use super::tally::Tally;
+use super::tally::{Mistakes, Tally};
 use super::timeline::{Hitch, Lane, Line, Stall};
-use super::tracks::{Point, Wait};
-use crate::event::{EndReason, Event, Hash, Kind, Refused};
+use super::tracks::{Lack, Point, Wait};
+use crate::event::{CommandId, EndReason, Event, Hash, Kind, Refused};
 use crate::pacer::Pace;
 use crate::profile::Profile;
-use crate::settings::Settings;
+use crate::settings::{Protocol, Settings};
 use crate::units::{Exact, Interval, MAX_PEERS, PeerId, Span, Tick, Time};
 use std::collections::BTreeMap;
 
@@ -59,6 +59,10 @@ pub struct Record {
     /// The latest common time that its events reach.
     pub reached: Time,
     pub finished: Option<EndReason>,
+    pub jam: Option<(Tick, [CommandId; 2])>,
+    pub deadlock: Option<Tick>,
+    /// The time since the last tick, with its segment, if that is long enough for a hitch.
+    pub unfinished: Option<(usize, Span)>,
     /// Kept only for plots.
     pub lane: Option<Lane>,
 
@@ -74,6 +78,7 @@ pub struct Record {
     last: Option<Begun>,
     gap: Gap,
     wait: Option<Wait>,
+    seeming_lead: Option<Span>,
 }
 
 impl Record {
@@ -89,6 +94,10 @@ impl Record {
             uncertainty: None,
             reached: Time::ZERO,
             finished: None,
+            jam: None,
+            deadlock: None,
+            unfinished: None,
+            seeming_lead: None,
             lane: None,
             clock: CommonClock::new(profile.peers[peer].skew),
             // A clock sample can put the first tick a hair before 0.
@@ -130,6 +139,14 @@ impl Record {
 
     pub fn add_drift(&mut self, point: &Point, drift: Span) {
         self.plot(Line::Drift, point.time, drift.as_ms());
+        if let Some(seeming) = point.seeming_lead.filter(|&seeming| drift < seeming / 2) {
+            let mistakes = &mut self.tallies[point.segment].mistakes;
+            *mistakes = Mistakes {
+                count: mistakes.count + 1,
+                seeming: mistakes.seeming + seeming,
+                real: mistakes.real + drift,
+            };
+        }
         if point.time >= self.warm {
             self.metrics.drift.record(point.segment, drift.0);
         }
@@ -156,6 +173,8 @@ impl Record {
         match event.kind {
             Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm } => {
                 let point = self.add_tick(own, time, tick, hash, Pace { adjust_ppm, catch_up_ppm });
+                self.unfinished = None;
+                self.tallies[segment].work += work_ns;
                 self.frame_work += work_ns;
                 self.gap.work = self.frame_work;
                 self.reached = self.reached.max(time);
@@ -187,11 +206,14 @@ impl Record {
                 let before = std::mem::replace(&mut self.sent[other], (packets, bytes));
                 let (packets, bytes) = (packets.saturating_sub(before.0), bytes.saturating_sub(before.1));
                 self.tallies[segment].add(&Tally { packets, bytes, ..Tally::default() });
-                self.reached = self.reached.max(time);
+                self.note_progress(own, time);
             }
             Kind::Received { other, segment, first, end, received } => {
                 self.received.insert((other, segment), Received { first, end, count: received });
             }
+            Kind::Adjust { tick, their_tick } => self.add_adjustment(tick, their_tick),
+            Kind::Jam { tick, ref heads } => _ = self.jam.get_or_insert((tick, **heads)),
+            Kind::Deadlock { tick } => _ = self.deadlock.get_or_insert(tick),
             Kind::Refused(refused) => self.refused = refused,
             Kind::Settings { from_tick, ref changes } => {
                 changes.iter().for_each(|change| self.settings.apply(change));
@@ -240,15 +262,28 @@ impl Record {
         self.gap.late = late;
     }
 
+    fn is_classic(&self) -> bool {
+        self.settings.protocol == Protocol::Classic
+    }
+
+    fn add_adjustment(&mut self, tick: Tick, their_tick: Tick) {
+        self.seeming_lead =
+            (tick > their_tick).then(|| self.settings.interval.exact().times(tick - their_tick).rounded());
+        if self.is_classic() {
+            let tally = &mut self.tallies[self.boundaries.len()];
+            *if tick > their_tick { &mut tally.slowdowns } else { &mut tally.speedups } += 1;
+        }
+    }
+
     fn add_stall(&mut self, time: Time, waiting_for: PeerId, stall: Span, held: Span) {
         self.gap.held += held;
-        self.wait = Some(Wait {
-            other: waiting_for,
-            stall,
-            held,
-            delay_ticks: self.settings.delay_ticks,
-            hitch_in: None,
-        });
+        let Settings { check_ticks, delay_ticks, .. } = self.settings;
+        let for_what = if self.is_classic() {
+            Lack::Checks { ticks: u64::from(check_ticks) * u64::from(self.settings.missed_checks().max(1)) }
+        } else {
+            Lack::Commands { delay_ticks }
+        };
+        self.wait = Some(Wait { other: waiting_for, stall, held, for_what, hitch_in: None });
         if let Some(lane) = &mut self.lane {
             lane.add_stall(Stall { from: time, to: time + stall });
         }
@@ -272,11 +307,14 @@ impl Record {
             begun.game_time += last.interval.exact().times(ticks);
             self.close_gap(last, begun);
         }
-        let tally = &mut self.tallies[segment];
+        let (is_classic, tally) = (self.is_classic(), &mut self.tallies[segment]);
         tally.ticks += 1;
         let before = self.last.replace(begun).map_or(0, |last| last.pace.adjust_ppm);
-        tally.slowdowns += u64::from(pace.adjust_ppm < 0 && before >= 0);
-        tally.speedups += u64::from(pace.adjust_ppm > 0 && before <= 0);
+        // Classic counts every check that adjusts, and strict each time that it leaves the nominal interval.
+        if !is_classic {
+            tally.slowdowns += u64::from(pace.adjust_ppm < 0 && before >= 0);
+            tally.speedups += u64::from(pace.adjust_ppm > 0 && before <= 0);
+        }
         if time >= self.warm {
             self.metrics.adjustment.record(segment, i64::from(pace.adjust_ppm) * 100);
             self.uncertainty = self.uncertainty.max(self.clock.uncertainty(own));
@@ -284,7 +322,16 @@ impl Record {
         self.plot(Line::Requested, begun.common, (pace.rate() - 1.0) * 100.0);
         self.gap = Gap { adjusted: self.gap.adjusted, ..Gap::default() };
         let (game_time, wait) = (begun.game_time.rounded(), self.wait.take());
-        Some(Point { tick, time: begun.common, game_time, interval: interval.span(), hash, segment, wait })
+        Some(Point {
+            tick,
+            time: begun.common,
+            game_time,
+            interval: interval.span(),
+            hash,
+            segment,
+            wait,
+            seeming_lead: self.seeming_lead.take(),
+        })
     }
 
     fn close_gap(&mut self, last: Begun, next: Begun) {
@@ -337,13 +384,24 @@ impl Record {
         if reason == EndReason::Torn {
             return;
         }
-        self.reached = self.reached.max(time);
-        let Some(last) = self.last.filter(|_| time >= self.warm) else { return };
-        let tally = &mut self.tallies[last.segment];
-        tally.unfinished = Some(own - last.own).filter(|&gap| gap > last.interval.hitch_threshold());
-        if let Some(wait) = self.wait {
+        self.note_progress(own, time);
+        if let Some((last, wait)) = self.last.zip(self.wait).filter(|_| time >= self.warm) {
+            let tally = &mut self.tallies[last.segment];
             tally.stalled += wait.stall;
             tally.stalled_after = own - last.own;
         }
+    }
+
+    /// The record has got this far without another tick.
+    fn note_progress(&mut self, own: Time, time: Time) {
+        self.reached = self.reached.max(time);
+        let open =
+            self.last.filter(|last| time >= self.warm && own - last.own > last.interval.hitch_threshold());
+        self.unfinished = open.map(|last| (last.segment, own - last.own));
+    }
+
+    /// Whether its record is whole, and it was not waiting for anyone at the end.
+    pub fn ended_unhindered(&self) -> bool {
+        self.finished.is_some_and(|reason| reason != EndReason::Torn) && self.wait.is_none()
     }
 }

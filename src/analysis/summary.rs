@@ -2,10 +2,10 @@
 
 use super::record::Record;
 use super::tally::Tally;
-use super::{Analysis, Cause, Desync, Stats};
+use super::{Analysis, Cause, Desync, Diagnosis, Stats};
 use crate::capture::{PacerIs, Source};
 use crate::event::{EndReason, Hash, Refused};
-use crate::pacer;
+
 use crate::settings::{Impairment, Named, PacerKind, Settings, named};
 use crate::units::{PeerId, Span, Tick};
 use serde::Serialize;
@@ -15,7 +15,7 @@ const MAX_HITCH_SHARE: f64 = 0.005;
 const MAX_SPEED_ERROR: f64 = 0.01;
 
 named!(LinkIs { Real = "real", Impaired = "impaired", Simulated = "simulated" });
-named!(FindingKind { Desync = "desync" });
+named!(FindingKind { Desync = "desync", Jam = "jam", Deadlock = "deadlock" });
 
 /// The figures of a run. It serialises as `stepgauge --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,12 +30,17 @@ pub struct Summary {
     pub(crate) warmup_ms: f64,
     pub(crate) seed: u64,
     pub(crate) settings: Settings,
+    /// The profile's events, in words.
+    pub(crate) planted: Vec<String>,
+    /// Its events and faults that the run did not get to.
+    pub(crate) never_struck: Vec<String>,
     pub(crate) smooth: Option<bool>,
     pub(crate) segments: Vec<SegmentSummary>,
     pub(crate) peers: Vec<PeerSummary>,
     pub(crate) departures: Vec<Departure>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) desync: Option<Desync>,
+    pub(crate) diagnoses: Vec<Diagnosis>,
 }
 
 impl Summary {
@@ -68,15 +73,16 @@ pub struct PeerSummary {
     /// What the profile added to this peer, such as `work 2.5ms`.
     pub planted: Vec<String>,
     pub rate_asked_hz: f64,
-    /// The nearest rate at which its pacer spaces ticks evenly.
+    /// The rate that a `cocos-*` pacer gives. For the others, the nearest at which ticks are evenly spaced.
     pub rate_reachable_hz: f64,
     pub smooth: Option<bool>,
     pub ticks: u64,
+    pub mean_work_ms: Option<f64>,
     pub speed: Option<f64>,
     pub hitch_share: Option<f64>,
     pub hitch_time_share: Option<f64>,
     pub longest_gap_ms: Option<f64>,
-    /// From the last tick to the end, if that is long enough for a hitch.
+    /// From the last tick to the end of its record, if that is long enough for a hitch.
     pub unfinished_gap_ms: Option<f64>,
     pub stall_share: Option<f64>,
     pub hitch_causes: BTreeMap<Cause, u64>,
@@ -151,30 +157,50 @@ impl Analysis {
         let departure =
             |(&peer, &(tick, reason)): (&PeerId, _)| Departure { peer: names[peer].into(), tick, reason };
         let desync = self.states.desync(&names);
-        let finding = |(desync, peer): &(Desync, PeerId)| Finding {
-            kind: FindingKind::Desync,
-            tick: desync.tick,
-            peer: names[*peer].into(),
-        };
+        let stuck = self.records.iter().enumerate().flat_map(|(peer, record)| {
+            [(FindingKind::Jam, record.jam.map(|jam| jam.0)), (FindingKind::Deadlock, record.deadlock)]
+                .map(|(kind, tick)| Some((kind, tick?, peer)))
+        });
+        let split = desync.as_ref().map(|(desync, peer)| (FindingKind::Desync, desync.tick, *peer));
+        let mut findings: Vec<_> = stuck
+            .chain([split])
+            .flatten()
+            .map(|(kind, tick, peer)| Finding { kind, tick, peer: names[peer].into() })
+            .collect();
+        findings.sort_by_key(|finding| finding.tick);
+        let segments: Vec<_> = segments.collect();
         let duration = profile.duration.filter(|_| self.end == Some(EndReason::Duration));
-        let peers = peers_in(None);
+        let (peers, duration) = (peers_in(None), duration.unwrap_or(self.reached().since_start()));
         Summary {
             name: profile.name.clone(),
             source: self.header.source,
             link_is: self.link_is(),
             end_reason: self.end,
             complete: self.end.is_some_and(EndReason::is_complete),
-            duration_ms: duration.unwrap_or(self.reached().since_start()).as_ms(),
+            duration_ms: duration.as_ms(),
             warmup_ms: profile.warmup.as_ms(),
             seed: profile.seed,
             settings: profile.settings,
+            planted: profile.events.iter().map(|event| profile.describe(event)).collect(),
+            never_struck: self.never_struck(duration, &peers),
             smooth: smooth(&peers),
-            segments: segments.collect(),
+            diagnoses: self.diagnoses(&segments),
+            segments,
             peers,
             departures: self.departures.iter().map(departure).collect(),
-            findings: desync.iter().map(finding).collect(),
+            findings,
             desync: desync.map(|(desync, _)| desync),
         }
+    }
+
+    fn never_struck(&self, duration: Span, peers: &[PeerSummary]) -> Vec<String> {
+        let profile = &self.header.profile;
+        let events =
+            profile.events.iter().filter(|event| event.at >= duration).map(|event| profile.describe(event));
+        let faults = profile.faults.iter().filter(|fault| fault.tick >= peers[fault.peer].ticks);
+        let faults = faults
+            .map(|fault| format!("{} on {} at tick {}", fault.kind, peers[fault.peer].name, fault.tick));
+        events.chain(faults).filter(|_| self.end.is_some()).collect()
     }
 
     fn link_is(&self) -> LinkIs {
@@ -226,7 +252,9 @@ impl Analysis {
             .iter()
             .filter(|fault| fault.peer == peer)
             .map(|fault| format!("fault {}", fault.kind));
-        spans.chain(skew).chain(faults).collect()
+        let ends =
+            [("up", player.ends.up), ("down", player.ends.down)].into_iter().filter(|end| !end.1.is_empty());
+        spans.chain(skew).chain(faults).chain(ends.map(|(way, link)| format!("{way} ({link})"))).collect()
     }
 
     fn peer_summary(&self, peer: PeerId, segment: Option<usize>) -> PeerSummary {
@@ -234,6 +262,10 @@ impl Analysis {
         let Record { metrics, refused, uncertainty, dropped, finished, .. } = &self.records[peer];
         let (tally, interval) =
             (self.tally(peer, segment), self.segments[segment.unwrap_or(0)].settings.interval);
+        let unfinished = self.records[peer]
+            .unfinished
+            .filter(|open| segment.is_none_or(|index| index == open.0))
+            .map(|open| open.1);
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let mut summary = PeerSummary {
             name: player.name.clone(),
@@ -242,14 +274,15 @@ impl Analysis {
             pacer_is: device.pacer_is,
             planted: self.planted(peer),
             rate_asked_hz: interval.hz(),
-            rate_reachable_hz: pacer::even_rate(player.pacer, interval, player.refresh_hz(device.refresh_hz)),
+            rate_reachable_hz: self.segments[segment.unwrap_or(0)].reach[peer].hz,
             smooth: None,
             ticks: tally.ticks,
+            mean_work_ms: (tally.ticks > 0).then(|| tally.work.as_ms() / tally.ticks as f64),
             speed: tally.game_time.rounded().share_of(tally.common_time),
             hitch_share: ratio(tally.hitches, tally.gaps),
             hitch_time_share: tally.hitch_time.share_of(tally.time),
             longest_gap_ms: tally.longest_gap.map(Span::as_ms),
-            unfinished_gap_ms: tally.unfinished.map(Span::as_ms),
+            unfinished_gap_ms: unfinished.map(Span::as_ms),
             stall_share: tally.stalled.share_of(tally.time + tally.stalled_after),
             hitch_causes: Cause::ALL.iter().copied().zip(tally.causes).filter(|cause| cause.1 > 0).collect(),
             slowdowns: tally.slowdowns,
@@ -272,7 +305,7 @@ impl Analysis {
             command_latency_ms: metrics.command_latency.stats(segment),
         };
         // The shares know only gaps that ended. A run that got stuck for good is not smooth either.
-        let stuck = tally.unfinished.is_some_and(|gap| {
+        let stuck = unfinished.is_some_and(|gap| {
             (tally.hitch_time + gap - interval.span()).share_of(tally.time + gap) > Some(MAX_HITCH_SHARE)
         });
         summary.smooth = (stuck || tally.gaps > 0)

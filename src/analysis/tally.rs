@@ -7,12 +7,15 @@ use crate::units::{Exact, Span};
 #[derive(Clone, Default)]
 pub struct Tally {
     pub ticks: u64,
+    pub work: Span,
     pub causes: [u64; Cause::ALL.len()],
     pub slowdowns: u64,
     pub speedups: u64,
     pub pauses: u64,
     pub packets: u64,
     pub bytes: u64,
+    /// Read for one segment at a time, and so not added up.
+    pub mistakes: Mistakes,
 
     // The rest leave out the warm-up.
     pub gaps: u64,
@@ -22,14 +25,21 @@ pub struct Tally {
     pub stalled: Span,
     /// The sum of the gaps.
     pub time: Span,
-    /// From the last tick to the end of the run, if that is long enough for a hitch.
-    pub unfinished: Option<Span>,
+
     /// The time from the last tick to the end of a run that ended in a stall.
     pub stalled_after: Span,
     pub game_time: Exact,
     pub common_time: Span,
     pub datagrams_due: u64,
     pub datagrams_received: u64,
+}
+
+/// Slowdowns for a lead that was mostly not there, with the sums of the leads as they seemed and as they were.
+#[derive(Clone, Copy, Default)]
+pub struct Mistakes {
+    pub count: u64,
+    pub seeming: Span,
+    pub real: Span,
 }
 
 impl Tally {
@@ -56,6 +66,6 @@ impl Tally {
         self.game_time += other.game_time;
         self.common_time += other.common_time;
         self.longest_gap = self.longest_gap.max(other.longest_gap);
-        self.unfinished = self.unfinished.max(other.unfinished);
+        self.work += other.work;
     }
 }

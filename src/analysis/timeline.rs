@@ -48,6 +48,8 @@ pub enum Mark {
     Resume { peer: PeerId },
     Left { peer: PeerId },
     Desync,
+    Jam { peer: PeerId },
+    Deadlock { peer: PeerId },
 }
 
 /// One peer's part of the plots.

@@ -19,6 +19,16 @@ pub struct Point {
     pub hash: Hash,
     pub segment: usize,
     pub wait: Option<Wait>,
+    /// The lead for which a check has just made it slow down.
+    pub seeming_lead: Option<Span>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Lack {
+    /// Under strict: those that the other peer sends this many ticks ahead.
+    Commands { delay_ticks: u32 },
+    /// Under classic: none came for at least this many ticks.
+    Checks { ticks: Tick },
 }
 
 /// The stall before a tick.
@@ -27,7 +37,7 @@ pub struct Wait {
     pub other: PeerId,
     pub stall: Span,
     pub held: Span,
-    pub delay_ticks: u32,
+    pub for_what: Lack,
     /// The segment in which it counts as a hitch, if it does.
     pub hitch_in: Option<usize>,
 }
@@ -50,6 +60,10 @@ struct Track {
     placed: usize,
     compared: usize,
     ended: bool,
+    /// Its record is whole, and it was waiting for nobody at the end.
+    ended_unhindered: bool,
+    /// The others played on without it from this tick.
+    left_from: Option<Tick>,
 }
 
 impl Track {
@@ -100,8 +114,12 @@ impl Tracks {
         self.0[peer].points.push_back(point);
     }
 
-    pub fn end(&mut self, peer: PeerId) {
-        self.0[peer].ended = true;
+    pub fn end(&mut self, peer: PeerId, unhindered: bool) {
+        (self.0[peer].ended, self.0[peer].ended_unhindered) = (true, unhindered);
+    }
+
+    pub fn peer_left(&mut self, peer: PeerId, from_tick: Tick) {
+        self.0[peer].left_from = Some(from_tick);
     }
 
     /// The next tick that all the other records have passed.
@@ -111,11 +129,20 @@ impl Tracks {
             self.0.iter().all(|other| other.has_passed(point)).then_some((peer, *point))
         })?;
         self.0[peer].placed += 1;
-        let others = self.0.iter().enumerate().filter(|other| other.0 != peer);
+        let others =
+            self.0.iter().enumerate().filter(|(other, track)| {
+                *other != peer && track.left_from.is_none_or(|from| point.tick < from)
+            });
         let (count, sum) = others
             .filter_map(|(_, other)| other.game_time_at(point.time))
             .fold((0, Span::ZERO), |(count, sum), theirs| (count + 1, sum + (point.game_time - theirs)));
-        let late = |wait: &Wait| self.was_late(peer, &point, wait) == Some(true);
+        let late = |wait: &Wait| {
+            Some(true)
+                == match wait.for_what {
+                    Lack::Commands { delay_ticks } => self.was_late(peer, &point, wait, delay_ticks.into()),
+                    Lack::Checks { ticks } => self.stood_still(&point, wait, ticks),
+                }
+        };
         let peer_was_late_in =
             point.wait.filter(|wait| wait.hitch_in.is_some()).filter(late).and_then(|wait| wait.hitch_in);
         Some(Placed { peer, point, drift: (count > 0).then(|| sum / count), peer_was_late_in })
@@ -123,17 +150,36 @@ impl Tracks {
 
     /// A stall is the other peer's lag in sending, plus what the transit took beyond the command delay.
     /// It is the peer's doing if the lag is the larger part, and does not come from stalls of its own.
-    fn was_late(&self, peer: PeerId, stalled: &Point, wait: &Wait) -> Option<bool> {
+    fn was_late(&self, peer: PeerId, stalled: &Point, wait: &Wait, delay_ticks: Tick) -> Option<bool> {
         let (ours, theirs) = (&self.0[peer], &self.0[wait.other]);
-        let sealed_on = stalled.tick.checked_sub(wait.delay_ticks.into())?;
+        let sealed_on = stalled.tick.checked_sub(delay_ticks)?;
+        // It had not even got there when the stall ended, as when it was frozen until it timed out.
+        match theirs.points.get(theirs.points.partition_point(|point| point.time < stalled.time)) {
+            Some(next) if next.tick <= sealed_on && next.due() > stalled.time => return Some(true),
+            Some(next) if next.tick < sealed_on => return Some(false),
+            None if theirs.points.back().is_none_or(|last| last.tick < sealed_on) => {
+                return Some(theirs.ended_unhindered);
+            }
+            _ => {}
+        }
         let index = theirs.index_of(sealed_on)?;
-        let sent = Some(theirs.points[index].due()).filter(|&sent| sent <= stalled.time)?;
+        let sent = theirs.points[index].due();
         let lag = sent - ours.points[ours.index_of(sealed_on)?].due();
         let second = (Span::secs(1).0 / stalled.interval.0).min(1_000) as Tick;
-        let since = sealed_on.saturating_sub(2 * Tick::from(wait.delay_ticks) + second);
+        let since = sealed_on.saturating_sub(2 * delay_ticks + second);
         let recent = theirs.points.range(..index).rev().take_while(|point| point.tick >= since);
         let held = recent.fold(Span::ZERO, |sum, point| sum + point.held());
         Some(lag > wait.stall / 2 && lag > held * 2)
+    }
+
+    /// Checks were missed through the other peer's doing if it ran under half as many ticks meanwhile,
+    /// and not because it was paused itself.
+    fn stood_still(&self, paused: &Point, wait: &Wait, ticks: Tick) -> Option<bool> {
+        let (theirs, ticks) = (&self.0[wait.other].points, ticks.min(1_000) as usize);
+        let before = |time: Time| theirs.partition_point(|point| point.time < time);
+        let (from, to) = (before(paused.due() - paused.interval * ticks as i64), before(paused.due()));
+        let next = theirs.get(to).filter(|next| next.time <= paused.time);
+        Some((to - from) * 2 < ticks && next?.wait.is_none())
     }
 
     /// The next tick that every record has reached or ended before: when it first ran, and the hash

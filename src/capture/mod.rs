@@ -13,8 +13,9 @@ pub use write::{Writer, write_event};
 
 use crate::demo;
 use crate::event::EndReason;
+use crate::pacer::Spec;
 use crate::profile::{Player, Profile};
-use crate::settings::{PacerKind, named};
+use crate::settings::{REFRESH_HZ, named};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: &str = "stepgauge-capture";
@@ -61,7 +62,7 @@ pub struct Device {
 
 impl Device {
     pub fn simulated(player: &Player) -> Self {
-        let refresh_hz = (player.pacer == PacerKind::Vsync).then(|| player.refresh_hz(None));
+        let refresh_hz = player.pacer.follows_a_display().then(|| player.pacer(None).refresh_hz);
         Self {
             platform: "simulated".into(),
             arch: None,
@@ -88,7 +89,18 @@ impl Header {
     }
 
     pub fn has_a_device_for_each_peer(&self) -> bool {
-        self.devices.len() == self.profile.peers.len()
+        let is_possible = |device: &Device| device.refresh_hz.is_none_or(|hz| REFRESH_HZ.contains(&hz));
+        self.devices.len() == self.profile.peers.len() && self.devices.iter().all(is_possible)
+    }
+
+    /// Every peer's pacer, as its device has it.
+    pub fn pacers(&self) -> Vec<Spec> {
+        self.profile
+            .peers
+            .iter()
+            .zip(&self.devices)
+            .map(|(player, device)| player.pacer(device.refresh_hz))
+            .collect()
     }
 }
 

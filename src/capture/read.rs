@@ -2,7 +2,7 @@
 
 use super::{FORMAT, Header, LastLine, VERSION};
 use crate::event::{EndReason, Event, Kind};
-use crate::units::{MAX_PEERS, text::printable};
+use crate::units::{MAX_PEERS, Time, text::printable};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
@@ -21,6 +21,9 @@ pub struct Reader<'a> {
     line_number: u64,
     peers: usize,
     last_seq: [Option<u64>; MAX_PEERS],
+    /// Of each peer's last frame or tick.
+    last_paced: [Option<Time>; MAX_PEERS],
+    missing: u64,
     end: Option<EndReason>,
     skipped: u64,
 }
@@ -45,6 +48,8 @@ impl<'a> Reader<'a> {
             line_number: 0,
             peers: 0,
             last_seq: [None; MAX_PEERS],
+            last_paced: [None; MAX_PEERS],
+            missing: 0,
             end: None,
             skipped: 0,
         };
@@ -100,7 +105,9 @@ impl<'a> Reader<'a> {
         }
         match serde_json::from_value::<Header>(first) {
             Ok(header) if header.has_a_device_for_each_peer() => Ok(header),
-            Ok(_) => Err(self.error("there is not one device for each peer", "get another copy of the file")),
+            Ok(_) => {
+                Err(self.error("the devices do not fit the profile's peers", "get another copy of the file"))
+            }
             Err(cause) => {
                 Err(self.error(&cause.to_string(), "update stepgauge, or get another copy of the file"))
             }
@@ -135,7 +142,15 @@ impl<'a> Reader<'a> {
         if !event.is_possible(self.peers) {
             return Err(self.damaged("this event names a peer or holds a value that the run cannot have had"));
         }
-        if self.last_seq[event.peer].replace(event.seq) >= Some(event.seq) {
+        let paced = matches!(event.kind, Kind::Frame { .. } | Kind::Tick { .. });
+        if paced && self.last_paced[event.peer].replace(event.time) > Some(event.time) {
+            return Err(self.damaged("this peer's time runs backwards"));
+        }
+        let last = self.last_seq[event.peer].replace(event.seq);
+        self.missing = self
+            .missing
+            .saturating_add(event.seq.saturating_sub(last.map_or(0, |last| last.saturating_add(1))));
+        if last >= Some(event.seq) {
             return Err(self.damaged("this event is repeated or out of order"));
         }
         Ok(event)
@@ -172,7 +187,10 @@ impl<'a> Reader<'a> {
         let skipped = (self.skipped > 0).then(|| {
             format!("{} lines of a kind that this release does not know were skipped", self.skipped)
         });
-        [torn, skipped]
+        let missing = self.missing.saturating_sub(self.skipped);
+        let missing =
+            (missing > 0).then(|| format!("{missing} lines are missing from it, so the results have holes"));
+        [torn, skipped, missing]
             .into_iter()
             .flatten()
             .map(|warning| printable(&format!("{}: {warning}", self.label)))

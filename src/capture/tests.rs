@@ -97,6 +97,13 @@ fn damage_is_an_error_that_names_the_line() {
     );
     assert!(error(|lines| lines.extend(lines.clone())).contains("more after the end"));
     assert!(error(|lines| drop(lines.remove(0))).contains("not the first line"));
+    assert!(
+        error(|lines| {
+            let late = lines.iter().rposition(|line| line.contains("\"frame\"")).unwrap();
+            lines[late] = lines[late].replace("\"time_ns\":", "\"time_ns\":-");
+        })
+        .contains("time runs backwards")
+    );
     assert!(error(Vec::clear).contains("empty"));
 }
 

@@ -1,7 +1,8 @@
 //! The command line. Scripts rely on every name here.
 
 use crate::live::DEFAULT_PORT;
-use crate::units::{Span, text};
+use crate::settings::INTERVAL;
+use crate::units::{Interval, Span, text};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Print one JSON document on stdout, and open no window
+    /// Print one JSON document on stdout, and open no window (not for open and export)
     #[arg(long, global = true)]
     pub json: bool,
 }
@@ -38,6 +39,12 @@ pub enum Command {
     Report { capture: PathBuf },
     /// Write one series of a capture
     Export(ExportArgs),
+    /// Measure what this device's timers and each pacer can do
+    Probe {
+        /// The intervals to ask each pacer for [default: 20ms,60Hz]
+        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = interval)]
+        intervals: Vec<Interval>,
+    },
     /// List the built-in profiles, or print one
     Profiles { name: Option<String> },
 }
@@ -126,6 +133,17 @@ pub enum Series {
     Ticks,
     /// peer,issuer,issued_tick,ran_tick
     Commands,
+}
+
+fn interval(spelt: &str) -> Result<Interval, String> {
+    let (least, most) = INTERVAL.into_inner();
+    text::interval(spelt)
+        .and_then(|interval| {
+            if INTERVAL.contains(&interval.span()) { Ok(interval) } else { Err("is out of range".into()) }
+        })
+        .map_err(|problem| {
+            format!("it {problem}; give a time from {least} to {most}, or a rate such as 60Hz")
+        })
 }
 
 fn time(spelt: &str) -> Result<Span, String> {

@@ -70,7 +70,7 @@ pub fn profiles(name: Option<&str>, console: &mut Console) -> Result<Outcome> {
         (Some(source), false) => source.text().trim_end().into(),
         (None, true) => serde_json::to_string_pretty(&serde_json::Value::from_iter(titles))?,
         (None, false) => {
-            titles.iter().map(|(name, title)| format!("{name:16}{title}")).collect::<Vec<_>>().join("\n")
+            titles.iter().map(|(name, title)| format!("{name:20}{title}")).collect::<Vec<_>>().join("\n")
         }
     };
     console.print(&text)?;

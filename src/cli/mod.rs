@@ -4,6 +4,7 @@ mod args;
 mod console;
 mod files;
 mod paired;
+mod probe;
 mod simulate;
 
 use crate::platform::{self, Output};
@@ -32,9 +33,13 @@ pub fn main() -> ExitCode {
         Some(Command::Sim(args)) => simulate::run(&args, &mut console),
         Some(Command::Host(args)) => paired::host(&args, &mut console),
         Some(Command::Join(args)) => paired::join(&args, &mut console),
+        Some(Command::Open { .. }) if cli.json => {
+            Err("open shows a window; for JSON use `stepgauge report --json`".into())
+        }
         Some(Command::Open { file }) => paired::open(file),
         Some(Command::Report { capture }) => files::report(&capture, &mut console),
         Some(Command::Export(args)) => files::export(&args, &mut console),
+        Some(Command::Probe { intervals }) => probe::run(&intervals, &mut console),
         Some(Command::Profiles { name }) => files::profiles(name.as_deref(), &mut console),
     };
     let outcome = outcome.unwrap_or_else(|error| {

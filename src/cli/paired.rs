@@ -6,7 +6,7 @@ use super::{Outcome, Result};
 use crate::live::{self, Code, Invitation, Invite, Options, Plan, Role, Session, Stage};
 use crate::platform::Output;
 use crate::profile::{Override, Source};
-use crate::report::{terminal, words};
+use crate::report::terminal;
 use crate::units::{HOST, text::printable};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -126,8 +126,7 @@ fn headless(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Ou
             }
             Stage::Running => console.status(|| {
                 session
-                    .summary()
-                    .map(|summary| terminal::status_line(&summary, status.me.unwrap_or(HOST)))
+                    .with_analysis(|analysis| terminal::status_line(analysis, status.me.unwrap_or(HOST)))
                     .unwrap_or_default()
             }),
             Stage::Ending => {
@@ -169,9 +168,10 @@ fn conclude(session: &Session, console: &mut Console) -> Result<Outcome> {
         return Err(error.into());
     }
     match summary.end_reason.filter(|reason| !reason.is_complete()) {
-        Some(reason) if outcome == Outcome::Well => {
-            Err(format!("the run ended early ({reason}): {}", words::ending(reason)).into())
-        }
+        Some(reason) if outcome == Outcome::Well => Err(format!(
+            "the run ended early ({reason}); check the other devices and the link, or raise settings.timeout"
+        )
+        .into()),
         _ => Ok(outcome),
     }
 }

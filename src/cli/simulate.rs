@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 pub fn run(args: &RunArgs, console: &mut Console) -> Result<Outcome> {
     let (header, out) = (sim::header(args.load()?), args.output()?);
     let mut writer = out.as_ref().map(|out| out.capture(&header));
-    let (sim, duration) = (Sim::new(&header.profile), header.profile.duration.unwrap_or_default());
+    let (sim, duration) = (Sim::new(&header), header.profile.duration.unwrap_or_default());
     let mut analysis = Analysis::new(header);
     console::catch_interrupts();
     let reason = sim.run(|event| {

@@ -16,7 +16,7 @@ const MAX_CORRECTION: f64 = 0.03;
 pub struct Reading {
     /// The mean over its links. Heeding the worst would drag the speed down.
     pub lead: Span,
-    /// The largest mean work per tick of any peer.
+    /// The largest mean work per tick of any other peer.
     pub work: Span,
     /// If a check has come since the last tick: how far behind this peer its sender looked on
     /// arrival. That includes the time in transit.
@@ -24,9 +24,16 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// The share of the nominal rate that the slowest peer can keep up, if that is less than all.
-    pub fn cap(&self, settings: &Settings) -> Option<f64> {
-        settings.interval.span().share_of(self.work).filter(|&cap| cap < 1.0)
+    /// For the controls that step: by how many whole ticks a check made this peer look ahead, if the
+    /// control acts on that.
+    pub fn ticks_ahead(&self, settings: &Settings) -> Option<i64> {
+        self.check_gap.map(|gap| gap.0 / settings.interval.span().0).filter(|&ticks| {
+            match settings.drift_control {
+                DriftControl::SlowOnly => ticks > 0,
+                DriftControl::SlowAndFast => ticks != 0,
+                DriftControl::Smooth | DriftControl::Off => false,
+            }
+        })
     }
 }
 
@@ -37,11 +44,12 @@ pub struct Controller {
 }
 
 impl Controller {
-    /// The adjustment for `tick`, in millionths of the nominal rate; + is faster.
-    pub fn adjust_ppm(&mut self, tick: Tick, settings: &Settings, reading: Reading) -> i32 {
+    /// The adjustment for `tick`, in millionths of the nominal rate; + is faster. `cap` is the share of
+    /// this peer's rate that the slowest peer can keep up.
+    pub fn adjust_ppm(&mut self, tick: Tick, settings: &Settings, reading: Reading, cap: f64) -> i32 {
         let rate = match settings.drift_control {
             DriftControl::Off => 1.0,
-            DriftControl::Smooth => smooth(settings, reading),
+            DriftControl::Smooth => cap * smooth(settings, reading),
             DriftControl::SlowOnly | DriftControl::SlowAndFast => self.stepped(tick, settings, reading),
         };
         (((rate - 1.0) * 1e6).round() as i32).max(-999_999)
@@ -50,12 +58,9 @@ impl Controller {
     /// The rule that many engines use: a peer that looks n whole ticks ahead at a check runs n ticks
     /// at half rate, and one that looks behind runs n ticks n Hz faster. It takes latency for drift.
     fn stepped(&mut self, tick: Tick, settings: &Settings, reading: Reading) -> f64 {
-        let ticks = reading.check_gap.map_or(0, |gap| gap.0 / settings.interval.span().0);
-        let until = tick.saturating_add(ticks.unsigned_abs());
-        if ticks > 0 {
-            self.stepped = Some((0.5, until));
-        } else if ticks < 0 && settings.drift_control == DriftControl::SlowAndFast {
-            self.stepped = Some((1.0 - ticks as f64 / settings.interval.hz(), until));
+        if let Some(ticks) = reading.ticks_ahead(settings) {
+            let rate = if ticks > 0 { 0.5 } else { 1.0 - ticks as f64 / settings.interval.hz() };
+            self.stepped = Some((rate, tick.saturating_add(ticks.unsigned_abs())));
         }
         self.stepped.filter(|&(_, until)| tick < until).map_or(1.0, |(rate, _)| rate)
     }
@@ -66,5 +71,5 @@ fn smooth(settings: &Settings, reading: Reading) -> f64 {
     let lead = reading.lead - reading.lead.clamp(-DEAD_BAND, DEAD_BAND);
     let horizon = (Span::millis(500) + settings.delay()).max(settings.interval.span() * 8);
     let correction = (-lead.as_secs() / horizon.as_secs()).clamp(-MAX_CORRECTION, MAX_CORRECTION);
-    reading.cap(settings).unwrap_or(1.0) * (1.0 + correction)
+    1.0 + correction
 }

@@ -3,6 +3,7 @@
 use super::connection::Connection;
 use super::keys::Keys;
 use super::message::{Message, Role, Seat};
+use super::transport::Sockets;
 use crate::capture::GameId;
 use crate::event::EndReason;
 use crate::platform::Machine;
@@ -23,6 +24,8 @@ pub struct Guest {
     /// From its first connection.
     pub keys: Keys,
     pub connection: Option<Connection>,
+    /// Classic's own connection, until the run takes it.
+    pub stream: Option<Sockets>,
     pub last_heard: Time,
     pub place: Place,
     /// Its round trip, once it has compared clocks.
@@ -39,6 +42,7 @@ impl Guest {
             ticket,
             keys,
             connection: Some(connection),
+            stream: None,
             last_heard: now,
             place: Place::None,
             ready: None,

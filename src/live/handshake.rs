@@ -25,6 +25,8 @@ use tokio::time::{Instant, sleep_until};
 
 const MAGIC: &[u8; 9] = b"stepgauge";
 const SPAKE_BYTES: usize = 33;
+/// Set in a ticket, it asks for classic's own connection.
+pub const FOR_MESSAGES: u64 = 1 << 63;
 const FREE_GUESSES: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
@@ -113,7 +115,10 @@ impl Gate {
         let (ticket, theirs) = (stream.read_u64().await?, read::<SPAKE_BYTES>(stream).await?);
         let password = match ticket {
             0 => self.code.as_bytes().to_vec(),
-            _ => super::lock(&self.comebacks).get(&ticket).ok_or(Failure::NotStepgauge)?.to_vec(),
+            _ => super::lock(&self.comebacks)
+                .get(&(ticket & !FOR_MESSAGES))
+                .ok_or(Failure::NotStepgauge)?
+                .to_vec(),
         };
         let (spake, message) = begin(&password, ticket, true);
         stream.write_all(&[greeting(), message].concat()).await?;

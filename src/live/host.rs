@@ -3,17 +3,19 @@
 use super::connection::{Connection, Heard};
 use super::door::{Caller, answer_calls};
 use super::guests::{self, Guest, Place};
-use super::handshake::Gate;
+use super::handshake::{FOR_MESSAGES, Gate};
 use super::message::Message;
 use super::recorder::Input;
 use super::run::{Run, SHORT_PATIENCE, reason_after_silence};
-use super::timing::{Order, Wiring};
+use super::timing::Order;
+use super::transport::{Sockets, Wiring};
 use super::udp::LinkKeys;
 use super::{Code, LOOK_EVERY, LiveError, Options, Request, Shared, Stage, lock};
 use crate::capture::{Header, Source};
 use crate::event::{EndReason, Kind};
 use crate::platform::{Clock, Machine};
 use crate::profile::Profile;
+use crate::settings::Protocol;
 use crate::units::{HOST, PeerId, Span, Time};
 use std::net::{TcpListener, UdpSocket};
 use std::ops::ControlFlow;
@@ -136,6 +138,12 @@ impl Host {
     }
 
     fn admit(&mut self, Caller { stream, ticket, keys }: Caller, inbox: mpsc::Sender<Heard>) {
+        if ticket & FOR_MESSAGES != 0 {
+            if let Some(guest) = self.guests.iter_mut().find(|guest| guest.ticket | FOR_MESSAGES == ticket) {
+                guest.stream = Sockets::stream(stream, keys);
+            }
+            return;
+        }
         let connection =
             Connection::open(stream, keys.stream.clone(), self.clock, Arc::clone(&self.shared.spool), inbox);
         if ticket == 0 {
@@ -197,7 +205,11 @@ impl Host {
             Ok(place) => {
                 guest.place = place;
                 self.gate.allow_comeback(guest.ticket, &guest.keys);
-                guest.send(Message::Welcome { ticket: guest.ticket, peer: guest.peer() });
+                guest.send(Message::Welcome {
+                    ticket: guest.ticket,
+                    peer: guest.peer(),
+                    protocol: self.profile.settings.protocol,
+                });
                 self.shared.notify(match guest.peer() {
                     Some(peer) => format!("{} has joined.", self.profile.peers[peer].name),
                     None => "A device is watching.".into(),
@@ -230,8 +242,12 @@ impl Host {
         if self.keep_guests(|guest| guest.connection.is_some() && now - guest.last_heard < LOBBY_PATIENCE) {
             self.show_seats();
         }
+        let is_wired =
+            |guest: &Guest| guest.stream.is_some() || self.profile.settings.protocol == Protocol::Strict;
         let is_ready = |peer: PeerId| {
-            self.guests.iter().any(|guest| guest.peer() == Some(peer) && guest.ready.is_some())
+            self.guests
+                .iter()
+                .any(|guest| guest.peer() == Some(peer) && guest.ready.is_some() && is_wired(guest))
         };
         let missing: Vec<_> = (1..self.profile.peers.len()).filter(|&peer| !is_ready(peer)).collect();
         if missing.is_empty() {
@@ -264,7 +280,17 @@ impl Host {
             Header::new(Source::Measured, self.profile.clone(), devices),
             self.clock.now() + longest * 2 + START_LEAD,
         );
-        let wiring = self.udp.take().map(|socket| Wiring { me: HOST, socket, keys, host: None });
+        let sockets = match self.profile.settings.protocol {
+            Protocol::Strict => {
+                self.udp.take().map(|socket| Sockets::Datagrams { socket, keys: Box::new(keys), host: None })
+            }
+            Protocol::Classic => self
+                .guests
+                .iter_mut()
+                .filter(|guest| guest.peer().is_some())
+                .find_map(|guest| guest.stream.take()),
+        };
+        let wiring = sockets.map(|sockets| Wiring { me: HOST, sockets });
         let origin = vec![(Time::ZERO, Kind::Clock { common_ns: Time::ZERO, round_trip_ns: Span::ZERO })];
         let run = Run::start(
             &self.shared,
@@ -302,7 +328,8 @@ impl Host {
                 guest.given_up = true;
                 run.record(Input::GiveUp(peer));
                 self.reason =
-                    self.reason.or((!left).then(|| reason_after_silence(ended, guest.connection.is_none())));
+                    self.reason.or((!left)
+                        .then(|| reason_after_silence(ended, guest.connection.is_none(), self.stopping)));
             }
         }
         let all_in = (0..self.profile.peers.len()).all(|peer| run.has_finished(peer));

@@ -1,17 +1,20 @@
 //! A joiner's or watcher's side of a session: pair, compare clocks, run, and collect the whole capture.
 
 use super::connection::{Connection, Heard};
+use super::handshake::FOR_MESSAGES;
 use super::keys::Keys;
 use super::message::{Message, Role};
 use super::recorder::Input;
 use super::run::{Run, reason_after_silence};
-use super::timing::{Order, Wiring};
+use super::timing::Order;
+use super::transport::{Sockets, Wiring};
 use super::udp::LinkKeys;
 use super::{Invite, LOOK_EVERY, LiveError, Options, Request, Shared, Stage, dial, lock, sockets};
 use crate::capture::{GameId, Header};
 use crate::event::{EndReason, Kind};
 use crate::platform::{Clock, Machine};
 use crate::profile::Incident;
+use crate::settings::Protocol;
 use crate::units::{HOST, PeerId, Span, Time};
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -47,6 +50,9 @@ struct Joiner {
     inbox: mpsc::Sender<Heard>,
     connection: Option<Connection>,
     redial: JoinSet<(TcpStream, Keys)>,
+    /// Classic's own connection: being made, and then until the run takes it.
+    second_call: JoinSet<(TcpStream, Keys)>,
+    stream: Option<Sockets>,
     ticket: u64,
     me: Option<PeerId>,
     last_heard: Time,
@@ -81,6 +87,8 @@ pub async fn join(
         inbox,
         connection: None,
         redial: JoinSet::new(),
+        second_call: JoinSet::new(),
+        stream: None,
         ticket: 0,
         me: None,
         last_heard: Time::ZERO,
@@ -118,6 +126,11 @@ impl Joiner {
                 Some(request) = requests.recv() => self.obey(request),
                 Some(heard) = heard.recv() => self.hear(heard),
                 Some(Ok((stream, keys))) = self.redial.join_next() => { self.connect(stream, keys); ControlFlow::Continue(()) }
+                Some(Ok((stream, keys))) = self.second_call.join_next() => {
+                    self.stream = Sockets::stream(stream, keys);
+                    self.ping();
+                    ControlFlow::Continue(())
+                }
                 _ = looks.tick() => {
                     // While this process was not running, the host was not silent.
                     if self.clock.now() - std::mem::replace(&mut last_look, self.clock.now()) > Span::secs(1) {
@@ -201,9 +214,13 @@ impl Joiner {
             }
             (Err(_), Some(_)) => self.connection = None,
             (Ok(Message::Refuse(why)), None) => return self.fail(&why),
-            (Ok(Message::Welcome { ticket, peer }), None) => {
+            (Ok(Message::Welcome { ticket, peer, protocol }), None) => {
                 (self.ticket, self.me) = (ticket, peer);
-                self.ping();
+                if peer.is_some() && protocol == Protocol::Classic {
+                    self.second_call.spawn(dial::again(self.host, ticket | FOR_MESSAGES, self.keys.comeback));
+                } else {
+                    self.ping();
+                }
             }
             (Ok(Message::Seats(seats)), None) => lock(&self.shared.status).stage = Stage::Waiting(seats),
             (Ok(Message::Pong { sent, arrived, answered }), _) => {
@@ -268,11 +285,8 @@ impl Joiner {
         let start = Sample { ours: best.ours + (at - best.hosts), hosts: at, ..best };
         let (mut wiring, mut samples) = (None, Vec::new());
         if let Some(me) = self.me {
-            let socket = sockets::toward(self.host)
-                .map_err(|cause| LiveError::new(format!("no UDP socket: {cause}; check the firewall")))?;
-            let mut keys = LinkKeys::default();
-            keys[HOST] = Some(self.keys.datagrams.clone());
-            wiring = Some(Wiring { me, socket, keys, host: Some(self.host) });
+            let sockets = self.stream.take().map_or_else(|| self.datagram_sockets(), Ok)?;
+            wiring = Some(Wiring { me, sockets });
             samples.push(clock_event(&header, me, start, best));
         }
         let run = Run::start(
@@ -288,9 +302,19 @@ impl Joiner {
         Ok(())
     }
 
+    fn datagram_sockets(&self) -> Result<Sockets, LiveError> {
+        let socket = sockets::toward(self.host)
+            .map_err(|cause| LiveError::new(format!("no UDP socket: {cause}; check the firewall")))?;
+        let mut keys = Box::<LinkKeys>::default();
+        keys[HOST] = Some(self.keys.datagrams.clone());
+        Ok(Sockets::Datagrams { socket, keys, host: Some(self.host) })
+    }
+
     fn look(&mut self) -> Outcome {
         let silence = self.clock.now() - self.last_heard;
-        if self.ticket != 0 && self.clock.now() - self.last_ping >= PING_EVERY {
+        // The first samples lead to `Ready`, so they wait for classic's connection.
+        if self.ticket != 0 && self.second_call.is_empty() && self.clock.now() - self.last_ping >= PING_EVERY
+        {
             self.ping();
         }
         let Some((run, _)) = &self.run else {
@@ -303,9 +327,11 @@ impl Joiner {
         let ended = run.ended();
         if silence > run.patience() && (ended.is_some() || self.me.is_none()) {
             let all_in = (0..run.header.devices.len()).all(|peer| run.has_finished(peer));
-            return ControlFlow::Break(Ok(ended
-                .filter(|_| all_in)
-                .unwrap_or(reason_after_silence(ended, self.connection.is_none()))));
+            return ControlFlow::Break(Ok(ended.filter(|_| all_in).unwrap_or(reason_after_silence(
+                ended,
+                self.connection.is_none(),
+                self.stopping,
+            ))));
         }
         let cuts = |event: &Incident| {
             event.span.is_some()

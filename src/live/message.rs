@@ -8,7 +8,7 @@ use super::spool::{Batch, Have};
 use crate::capture::{GameId, Header};
 use crate::event::EndReason;
 use crate::platform::Machine;
-use crate::settings::Change;
+use crate::settings::{Change, Protocol};
 use crate::units::{PeerId, Span, Time};
 use serde::{Deserialize, Serialize};
 use std::io;
@@ -49,9 +49,11 @@ pub enum Message {
     Request(Change),
 
     // From the host.
+    /// A player under classic has to make a second connection.
     Welcome {
         ticket: u64,
         peer: Option<PeerId>,
+        protocol: Protocol,
     },
     Refuse(String),
     Seats(Vec<Seat>),

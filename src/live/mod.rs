@@ -18,9 +18,11 @@ mod run;
 mod session;
 mod sockets;
 mod spool;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod timing;
+mod transport;
 mod udp;
 
 pub use address::{Code, DEFAULT_PORT, Invitation, resolve_listen, split_link};

@@ -2,7 +2,8 @@
 
 use super::recorder::{Input, Recorder};
 use super::spool::Have;
-use super::timing::{Order, Queues, Timing, Wiring};
+use super::timing::{Order, Queues, Timing};
+use super::transport::Wiring;
 use super::{LiveError, Options, Shared, Stage, lock};
 use crate::analysis::Analysis;
 use crate::capture::Header;
@@ -58,10 +59,10 @@ impl Run {
                 scenes: scenes.0,
                 ended: Arc::clone(&ended),
             };
-            let (profile, monitor_hz) = (header.profile.clone(), header.devices[wiring.me].refresh_hz);
+            let own_header = header.clone();
             let (ready, is_ready) = mpsc::channel();
             let thread = thread::Builder::new().name("timing".into()).spawn(move || {
-                match Timing::new(&profile, monitor_hz, wiring, clock, queues) {
+                match Timing::new(&own_header, wiring, clock, queues) {
                     Ok(timing) => {
                         drop(ready);
                         timing.run();
@@ -142,10 +143,12 @@ impl Run {
 }
 
 /// Why the run ended, given that a device has gone silent for good and whether its connection was closed.
-pub fn reason_after_silence(own: Option<EndReason>, closed: bool) -> EndReason {
+/// A stop `by_us` does not hide a device that had died before it.
+pub fn reason_after_silence(own: Option<EndReason>, closed: bool, by_us: bool) -> EndReason {
     match own {
         None | Some(EndReason::Duration | EndReason::Timeout) if closed => EndReason::PeerLeft,
         None | Some(EndReason::Duration) => EndReason::Timeout,
+        Some(EndReason::Stopped) if closed && by_us => EndReason::PeerLeft,
         Some(reason) => reason,
     }
 }

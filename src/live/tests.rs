@@ -338,3 +338,19 @@ fn the_players_never_wait_for_a_watcher_that_stops_reading() {
     assert_whole_and_in_step(&summary, EndReason::Stopped);
     assert!(summary.peers.iter().all(|peer| peer.pauses == 0));
 }
+
+#[test]
+fn classic_runs_on_a_connection_of_its_own_and_a_clean_end_is_no_deadlock() {
+    let (host, address) =
+        host("settings.protocol = 'classic'\nlink.delay = '20ms'\npeer = [{ commands_at = [3] }, {}]");
+    let (joiner, watcher) = (join(address), join_with(address, CODE, Role::Watch));
+    until(|| watcher.summary().is_some_and(|summary| summary.peers[0].command_latency_ms.is_some()));
+    joiner.stop();
+    let summary = end_of(&host);
+    assert_eq!((summary.end_reason, &summary.findings), (Some(EndReason::Stopped), &vec![]));
+    assert!(
+        summary.peers[0].round_trip_ms.is_some_and(|trips| trips.min >= 40.0)
+            && summary.peers[0].slowdowns > 0
+    );
+    assert_eq!(end_of(&joiner), summary);
+}

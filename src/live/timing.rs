@@ -1,18 +1,19 @@
 //! The timing thread: it paces and steps one peer, and never waits for a lock, the disk or the app.
 
-use super::udp::{Inbox, LinkKeys, Outbox};
+use super::transport::{Transport, Wiring};
+use crate::capture::Header;
 use crate::demo::{Demo, Scene};
 use crate::event::{EndReason, Kind};
-use crate::lockstep::strict::Verdict;
+
 use crate::pacer::wait;
 use crate::peer::Peer;
 use crate::platform::{Clock, SPIN_MARGIN, prefer_this_thread};
-use crate::profile::Profile;
+
 use crate::settings::Change;
-use crate::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Tick, Time};
+use crate::units::{PeerId, Skew, Span, Tick, Time};
 use rtrb::{Consumer, Producer};
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+
 use std::sync::{Arc, OnceLock};
 
 /// The longest sleep, and so the longest that an order waits.
@@ -26,15 +27,6 @@ pub enum Order {
     Change(Change),
     Departure(PeerId, EndReason),
     Stop(EndReason),
-}
-
-/// A peer's place in the network.
-pub struct Wiring {
-    pub me: PeerId,
-    pub socket: UdpSocket,
-    pub keys: LinkKeys,
-    /// For a joiner.
-    pub host: Option<SocketAddr>,
 }
 
 /// The wait-free queues to and from the other threads.
@@ -52,11 +44,10 @@ pub struct Timing {
     skew: Skew,
     start: Time,
     end: Time,
-    inbox: Inbox,
-    outbox: Outbox,
+    transport: Transport,
+
     queues: Queues,
-    /// Whether a neighbour's address comes from a numbered datagram, which cannot be replayed.
-    located: [bool; MAX_PEERS],
+
     dropped: u64,
     ticks_shown: Tick,
     buffer: Vec<u8>,
@@ -64,27 +55,18 @@ pub struct Timing {
 
 impl Timing {
     /// Call this on the thread that will run it. `clock` counts from the start of the run.
-    pub fn new(
-        profile: &Profile,
-        monitor_hz: Option<f64>,
-        wiring: Wiring,
-        clock: Clock,
-        queues: Queues,
-    ) -> io::Result<Self> {
-        let Wiring { me, socket, keys, host } = wiring;
-        let mut outbox = Outbox::open(socket.try_clone()?, me, keys.clone(), profile.network(), clock)?;
-        outbox.addresses[HOST] = host;
+    pub fn new(header: &Header, wiring: Wiring, clock: Clock, queues: Queues) -> io::Result<Self> {
+        let (me, profile) = (wiring.me, &header.profile);
         Ok(Self {
             me,
-            peer: profile.peer(me, monitor_hz),
+            peer: profile.peer(me, header.pacers()),
             clock,
             skew: profile.peers[me].skew,
             start: Time::after_start(profile.peers[me].start),
             end: profile.duration.map_or(Time::NEVER, Time::after_start),
-            inbox: Inbox::open(socket, me, keys, clock)?,
-            outbox,
+            transport: Transport::open(wiring, profile.network(), clock)?,
             queues,
-            located: [false; MAX_PEERS],
+
             dropped: 0,
             ticks_shown: 0,
             buffer: Vec::new(),
@@ -94,7 +76,7 @@ impl Timing {
     pub fn run(mut self) {
         prefer_this_thread();
         let reason = loop {
-            self.take_datagrams();
+            self.transport.deliver(&mut self.peer, self.skew);
             self.take_orders();
             self.act();
             self.publish();
@@ -118,30 +100,6 @@ impl Timing {
         }
     }
 
-    /// Says whether any came.
-    fn take_datagrams(&mut self) -> bool {
-        let mut any = false;
-        while let Some(datagram) = self.inbox.pop() {
-            any = true;
-            let from = datagram.from;
-            let is_there = if datagram.payload.is_empty() {
-                !self.located[from]
-            } else {
-                let verdict =
-                    self.peer.handle_datagram(self.skew.shown_at(datagram.arrived), from, &datagram.payload);
-                self.located[from] |= verdict == Verdict::Taken { newest: true };
-                verdict == Verdict::Taken { newest: true }
-            };
-            // Replies go where the newest datagram came from. A joiner keeps to the address it was given.
-            if is_there && self.me == HOST {
-                self.outbox.addresses[from] = Some(datagram.source);
-            }
-        }
-        let (malformed, stranger) = self.inbox.take_refusals();
-        self.peer.handle_refused(malformed, stranger);
-        any
-    }
-
     fn take_orders(&mut self) {
         while let Ok(order) = self.queues.orders.pop() {
             let now = self.skew.shown_at(self.clock.now());
@@ -161,11 +119,11 @@ impl Timing {
             self.peer.stop(skew.shown_at(self.end), EndReason::Duration);
         } else if skew.shown_at(now) >= self.peer.poll_deadline() {
             self.peer.handle_wake(own_clock);
-        } else if now < self.start && self.me != HOST {
-            self.outbox.introduce();
+        } else if now < self.start {
+            self.transport.introduce();
         }
         while let Some(to) = self.peer.poll_send(own_clock(), &mut self.buffer) {
-            self.outbox.send(clock.now(), to, &self.buffer);
+            self.transport.send(clock.now(), to, &self.buffer);
         }
     }
 
@@ -174,7 +132,7 @@ impl Timing {
             if let Kind::Settings { changes, .. } = &kind {
                 for link in changes.iter().filter(|change| !change.scripted).filter_map(|change| change.link)
                 {
-                    self.outbox.network.change(None, link);
+                    self.transport.network.change(None, link);
                 }
             }
             // Waiting for the recorder would cause the hitch that we are here to measure.
@@ -207,17 +165,17 @@ impl Timing {
     fn linger(&mut self) {
         let flight = |other: PeerId| {
             let links = [
-                self.outbox.network.impairment(other, self.me),
-                self.outbox.network.impairment(self.me, other),
+                self.transport.network.impairment(other, self.me),
+                self.transport.network.impairment(self.me, other),
             ];
             links.map(|link| link.delay() + link.jitter())
         };
-        let longest = (0..self.outbox.network.peers()).flat_map(flight).max().unwrap_or_default();
+        let longest = (0..self.transport.network.peers()).flat_map(flight).max().unwrap_or_default();
         let began = self.clock.now();
         let mut until = began + longest + LINGER.0;
         while self.clock.now() < until.min(began + LINGER.1) {
             self.clock.doze(NAP);
-            if self.take_datagrams() {
+            if self.transport.deliver(&mut self.peer, self.skew) {
                 until = until.max(self.clock.now() + LINGER.0);
             }
         }

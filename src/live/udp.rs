@@ -4,7 +4,7 @@
 //! One with no payload only tells the host where that joiner is.
 
 use super::keys::KeyPair;
-use crate::link::Network;
+
 use crate::lockstep::wire::{ENVELOPE_BYTES, MAC_BYTES, MAX_DATAGRAM};
 use crate::platform::{Clock, prefer_this_thread};
 use crate::units::{HOST, MAX_PEERS, PeerId, Span, Time};
@@ -111,9 +111,8 @@ fn unseal<'a>(
 
 type Delayed = (Time, SocketAddr, Vec<u8>);
 
-/// Sends from the timing thread itself, through the profile's link model.
+/// Sends from the timing thread itself, unless a datagram is to be delayed.
 pub struct Outbox {
-    pub network: Network,
     /// Where each neighbour is, once that is known.
     pub addresses: [Option<SocketAddr>; MAX_PEERS],
     me: PeerId,
@@ -125,13 +124,7 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn open(
-        socket: UdpSocket,
-        me: PeerId,
-        keys: LinkKeys,
-        network: Network,
-        clock: Clock,
-    ) -> io::Result<Self> {
+    pub fn open(socket: UdpSocket, me: PeerId, keys: LinkKeys, clock: Clock) -> io::Result<Self> {
         let (delayed, queue) = RingBuffer::new(QUEUE);
         let own = socket.try_clone()?;
         let delayer = thread::Builder::new()
@@ -139,16 +132,7 @@ impl Outbox {
             .spawn(move || send_later(queue, &own, clock))?
             .thread()
             .clone();
-        Ok(Self {
-            network,
-            addresses: [None; MAX_PEERS],
-            me,
-            keys,
-            socket,
-            buffer: Vec::new(),
-            delayed,
-            delayer,
-        })
+        Ok(Self { addresses: [None; MAX_PEERS], me, keys, socket, buffer: Vec::new(), delayed, delayer })
     }
 
     /// Signs `payload` into the buffer, and says where it is to go.
@@ -161,10 +145,11 @@ impl Outbox {
         self.addresses[to]
     }
 
+    /// Sends a copy after each of `delays`.
     /// A send that fails is a datagram lost, which the receiver counts and the protocol repairs.
-    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8]) {
+    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8], delays: impl Iterator<Item = Span>) {
         let Some(address) = self.seal(to, payload) else { return };
-        for delay in self.network.carry(now, self.me, to) {
+        for delay in delays {
             if delay == Span::ZERO {
                 let _ = self.socket.send_to(&self.buffer, address);
             } else if self.delayed.push((now + delay, address, self.buffer.clone())).is_ok() {

@@ -3,6 +3,7 @@
 //! The live driver puts one byte before it, which names the link, and a MAC after it.
 
 use crate::event::EndReason;
+use crate::settings::Change;
 use crate::units::Tick;
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +76,15 @@ pub enum Item<'a> {
     Sealed {
         tick: Tick,
     },
+}
+
+/// A change leaves out what it does not change, which postcard cannot.
+pub fn change_json(change: &Change) -> Vec<u8> {
+    serde_json::to_vec(change).expect("a change is plain data")
+}
+
+pub fn change_in(json: &[u8]) -> Option<Change> {
+    serde_json::from_slice(json).ok().filter(Change::is_within_limits)
 }
 
 /// Appends `value` if `out` then holds at most `limit` bytes, and says whether it did.

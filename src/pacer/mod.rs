@@ -1,16 +1,16 @@
 //! When frames come, and how many ticks each may run.
 
+mod cocos;
 mod schedule;
+mod spec;
 mod vsync;
 pub mod wait;
 
 pub use schedule::{Pace, Schedule};
-#[cfg(test)]
-pub use vsync::Display;
-pub use vsync::{SteadyDisplay, Vsync};
+pub use spec::{Reach, Spec};
+pub use vsync::{Display, SteadyDisplay, Vsync};
 
-use crate::settings::PacerKind;
-use crate::units::{Interval, Span, Time};
+use crate::units::{Span, Time};
 
 pub trait Pacer: Send {
     /// When to wake next, given that the thread is free from `free_at`.
@@ -29,22 +29,15 @@ pub trait Pacer: Send {
 
     /// How long after it is due a tick may wait for its frame and still be on time.
     fn slack(&self) -> Span;
-}
 
-/// The pacer of this kind, on a modelled display where it needs one.
-pub fn modelled(kind: PacerKind, start: Time, refresh: Interval) -> Box<dyn Pacer> {
-    match kind {
-        PacerKind::Precise => Box::new(Precise),
-        PacerKind::Vsync => Box::new(Vsync::new(SteadyDisplay::new(start, refresh), refresh.span())),
+    /// Whether frames come by the interval asked for alone, and not by when a tick is due.
+    fn runs_free(&self) -> bool {
+        false
     }
-}
 
-/// The rate nearest to `interval` at which this pacer spaces ticks evenly, in Hz. Other rates are
-/// reached only on average.
-pub fn even_rate(kind: PacerKind, interval: Interval, refresh_hz: f64) -> f64 {
-    match kind {
-        PacerKind::Precise => interval.hz(),
-        PacerKind::Vsync => refresh_hz / (refresh_hz / interval.hz()).round().max(1.0),
+    /// Whether input that comes between two frames is seen only once the second is over.
+    fn polls_input_after_frames(&self) -> bool {
+        false
     }
 }
 

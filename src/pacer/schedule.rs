@@ -25,7 +25,8 @@ pub struct Schedule {
     due: Exact,
     /// The game time at which the next tick begins.
     game_time: Exact,
-    interval: Interval,
+    interval: Span,
+    asked: Exact,
     rate: f64,
     debt: Span,
 }
@@ -35,7 +36,8 @@ impl Schedule {
         Self {
             due: start.since_start().into(),
             game_time: Exact::default(),
-            interval,
+            interval: interval.span(),
+            asked: interval.exact(),
             rate: 1.0,
             debt: Span::ZERO,
         }
@@ -48,7 +50,28 @@ impl Schedule {
 
     /// The nominal length of the last tick.
     pub fn interval(&self) -> Span {
-        self.interval.span()
+        self.interval
+    }
+
+    /// The interval in force, adjustments included.
+    pub fn asked(&self) -> Exact {
+        self.asked
+    }
+
+    pub fn ask_for(&mut self, interval: Exact) {
+        self.asked = interval;
+    }
+
+    /// Makes the next tick due at `time`, and forgets how late it was.
+    pub fn count_from(&mut self, time: Time) {
+        self.due = time.since_start().into();
+    }
+
+    /// Classic's rule: the next frame is one `interval` on, or when the work ends if that is later.
+    pub fn repeat(&mut self, interval: Exact, free_at: Time) {
+        (self.interval, self.asked) = (interval.rounded(), interval);
+        self.due += interval;
+        self.due = self.due.max(free_at.since_start().into());
     }
 
     /// The game time at `time`. It stands still once the next tick is `slack` overdue.
@@ -79,11 +102,11 @@ impl Schedule {
                 self.debt - (adjusted - interval.span().scaled(1.0 / pace.rate()))
             };
         }
-        self.interval = interval;
-        self.rate = pace.rate();
+        (self.interval, self.rate) = (interval.span(), pace.rate());
+        self.asked =
+            if self.rate == 1.0 { interval.exact() } else { interval.exact().scaled(1.0 / self.rate) };
         self.game_time += interval.exact();
-        self.due +=
-            if self.rate == 1.0 { interval.exact() } else { interval.span().scaled(1.0 / self.rate).into() };
+        self.due += self.asked;
         pace
     }
 }

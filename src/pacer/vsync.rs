@@ -5,7 +5,7 @@ use crate::units::{Interval, Span, Time};
 
 /// A source of display callbacks.
 pub trait Display: Send {
-    /// The first callback at or after `time`. Calls never go back in time.
+    /// The first callback at or after `time`.
     fn callback_from(&mut self, time: Time) -> Time;
 }
 

@@ -1,7 +1,8 @@
-//! The commands that a peer issues by itself.
+//! The commands that a peer issues: its own, and a player's.
 
 use crate::random::{Purpose, Random};
 use crate::units::{PeerId, Span, Tick, Time};
+use std::collections::VecDeque;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Habits {
@@ -16,12 +17,19 @@ pub struct Bot {
     habits: Habits,
     random: Random,
     next_random: Time,
+    /// What a player has issued, and the loop has not yet seen.
+    players: VecDeque<(Time, Vec<u8>)>,
 }
 
 impl Bot {
     pub fn new(mut habits: Habits, seed: u64, me: PeerId, start: Time) -> Self {
         habits.commands_at.sort_unstable_by(|a, b| b.cmp(a));
-        let mut bot = Self { habits, random: Random::new(seed, Purpose::Commands(me)), next_random: start };
+        let mut bot = Self {
+            habits,
+            random: Random::new(seed, Purpose::Commands(me)),
+            next_random: start,
+            players: VecDeque::new(),
+        };
         bot.draw_next_instant();
         bot
     }
@@ -35,13 +43,22 @@ impl Bot {
         };
     }
 
-    /// The next command issued before `tick`, which is due `now`, with the instant of its issue.
-    pub fn poll(&mut self, now: Time, tick: Tick) -> Option<(Time, Vec<u8>)> {
-        let at = self.next_random.min(now);
-        if self.next_random <= now {
+    pub fn add_players(&mut self, issued: Time, bytes: Vec<u8>) {
+        self.players.push_back((issued, bytes));
+    }
+
+    /// The next command for `tick`, which is due `now`, with the instant of its issue. Input was last
+    /// looked at when the clock showed `polled`.
+    pub fn poll(&mut self, now: Time, polled: Time, tick: Tick) -> Option<(Time, Vec<u8>)> {
+        if let Some(command) = self.players.pop_front_if(|command| command.0 <= polled) {
+            return Some(command);
+        }
+        let mut at = self.next_random;
+        if at <= polled {
             self.draw_next_instant();
         } else {
             self.habits.commands_at.pop_if(|scripted| *scripted <= tick)?;
+            at = now;
         }
         let mut bytes = vec![0; self.habits.command_bytes as usize];
         self.random.fill(&mut bytes);

@@ -2,6 +2,7 @@
 
 use super::Habits;
 use crate::event::Absence;
+use crate::pacer::Spec;
 use crate::settings::{Change, Settings};
 use crate::units::{PeerId, Span, Time};
 
@@ -9,6 +10,8 @@ pub struct Setup {
     pub me: PeerId,
     /// When each peer's first frame is.
     pub starts: Vec<Time>,
+    /// Every peer's.
+    pub pacers: Vec<Spec>,
     pub seed: u64,
     pub settings: Settings,
     /// Loss is counted from here.
@@ -24,7 +27,12 @@ pub struct Setup {
 /// Something that the profile makes a peer do.
 #[derive(Clone, Copy, Debug)]
 pub enum Cue {
-    Away { why: Absence, until: Time },
+    Away {
+        why: Absence,
+        until: Time,
+    },
     Change(Change),
     Leave,
+    /// Classic's connection breaks.
+    Break,
 }

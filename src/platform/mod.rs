@@ -3,15 +3,23 @@
 mod clock;
 mod input;
 mod output;
+mod probe;
 
 pub use clock::{Clock, SPIN_MARGIN, prefer_this_thread};
 pub use input::{InputError, open_capture, profile_source};
 pub use output::{Output, OutputError};
 
+pub use probe::{Probe, probe, usual_intervals};
+
 use crate::capture::{BUILD, Device, PacerIs};
 use crate::profile::Player;
-use crate::settings::PacerKind;
+use crate::settings::{PacerKind, REFRESH_HZ};
 use serde::{Deserialize, Serialize};
+
+/// Whether this pacer makes its real system calls here.
+pub fn pacer_is(kind: PacerKind) -> PacerIs {
+    if kind == PacerKind::Precise { PacerIs::Native } else { PacerIs::Emulated }
+}
 
 /// What a device says of itself when it pairs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,13 +37,11 @@ impl Machine {
     }
 
     pub fn playing(&self, player: &Player) -> Device {
-        let (pacer_is, refresh_hz) = match player.pacer {
-            PacerKind::Precise => (PacerIs::Native, None),
-            PacerKind::Vsync => (
-                PacerIs::Emulated,
-                Some(player.refresh_hz(self.monitor_hz.filter(|hz| (1.0..=1_000.0).contains(hz)))),
-            ),
-        };
+        let monitor_hz = self.monitor_hz.filter(|hz| REFRESH_HZ.contains(hz));
+        let (pacer_is, refresh_hz) = (
+            pacer_is(player.pacer),
+            player.pacer.follows_a_display().then(|| player.pacer(monitor_hz).refresh_hz),
+        );
         Device {
             platform: self.platform.clone(),
             arch: Some(self.arch.clone()),

@@ -5,5 +5,26 @@ macro_rules! profiles {
 }
 
 /// Names and texts.
-pub const BUILT_IN: [(&str, &str); 8] =
-    profiles!("demo", "pair", "wifi", "mobile", "far", "uneven-display", "four-players", "extra-draw");
+pub const BUILT_IN: [(&str, &str); 21] = profiles!(
+    "demo",
+    "pair",
+    "wifi",
+    "mobile",
+    "far",
+    "uneven-display",
+    "four-players",
+    "extra-draw",
+    "classic-slowdown",
+    "classic-latency",
+    "classic-jam",
+    "classic-order",
+    "classic-late-check",
+    "classic-deadlock",
+    "classic-speeds",
+    "win32-win32",
+    "win32-android",
+    "win32-ios",
+    "android-android",
+    "android-ios",
+    "ios-ios"
+);

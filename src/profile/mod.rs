@@ -18,8 +18,9 @@ pub use source::Source;
 
 use crate::demo::Fault;
 use crate::link::Ends;
+use crate::pacer::Spec;
 use crate::peer::Habits;
-use crate::settings::{Change, Impairment, PacerKind, Settings, named};
+use crate::settings::{Change, Impairment, PacerKind, Protocol, Settings, named};
 use crate::units::{PeerId, Skew, Span};
 
 /// The settings, devices and link of a run, with every value checked.
@@ -56,8 +57,12 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn refresh_hz(&self, monitor_hz: Option<f64>) -> f64 {
-        self.refresh_hz.or(monitor_hz).unwrap_or(60.0)
+    pub fn pacer(&self, monitor_hz: Option<f64>) -> Spec {
+        let (refresh_hz, timer_resolution) = (
+            self.refresh_hz.or(monitor_hz).unwrap_or(Spec::USUAL_REFRESH_HZ),
+            self.timer_resolution.unwrap_or(Spec::USUAL_TIMER),
+        );
+        Spec { kind: self.pacer, refresh_hz, timer_resolution }
     }
 }
 
@@ -85,6 +90,28 @@ impl Profile {
     /// Reads a profile from TOML text.
     pub fn from_toml(text: &str) -> Result<Self, ProfileError> {
         Source::from_text("profile", text).parse(&[])
+    }
+
+    /// The same set-up under `protocol`. If that is the other one, it gets its own drift control. Classic
+    /// takes two peers only.
+    pub(crate) fn under(&self, protocol: Protocol) -> Option<Self> {
+        let mut profile = self.clone();
+        if protocol != self.settings.protocol {
+            (profile.settings.protocol, profile.settings.drift_control) =
+                (protocol, protocol.default_drift_control());
+            profile.events.iter_mut().for_each(|event| event.change.drift_control = None);
+            profile
+                .events
+                .retain(|event| event.kind != IncidentKind::Set || event.change != Change::default());
+        }
+        (protocol == Protocol::Strict || self.peers.len() == 2).then_some(profile)
+    }
+
+    /// "freeze of b at 10s for 2s".
+    pub(crate) fn describe(&self, event: &Incident) -> String {
+        let whose = event.peer.map(|peer| format!(" of {}", self.peers[peer].name)).unwrap_or_default();
+        let length = event.span.map(|span| format!(" for {span}")).unwrap_or_default();
+        format!("{}{whose} at {}{length}", event.kind, event.at)
     }
 
     pub(crate) fn peer_named(&self, name: &str) -> Option<PeerId> {

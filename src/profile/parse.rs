@@ -5,7 +5,7 @@ use super::{Incident, IncidentKind, Player, Profile};
 use crate::demo::Fault;
 use crate::link::Ends;
 use crate::peer::Habits;
-use crate::settings::{self, Change, Impairment, PacerKind, Settings};
+use crate::settings::{self, Change, Impairment, PacerKind, Protocol, Settings};
 use crate::units::{MAX_PEERS, Skew, Span, Spelt};
 use std::ops::RangeInclusive;
 use toml::Table;
@@ -18,7 +18,8 @@ const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// The settings that can change during a run.
 const CHANGEABLE: [&str; 5] = ["interval", "delay_ticks", "check_ticks", "drift_control", "sends_per_tick"];
-const FIXED: [&str; 4] = ["protocol", "history_ticks", "telemetry", "timeout"];
+const FIXED: [&str; 6] =
+    ["protocol", "history_ticks", "telemetry", "timeout", "missed_checks", "slow_interval"];
 
 pub fn default_name(peer: usize) -> String {
     char::from(b'a' + (peer % 26) as u8).to_string()
@@ -44,16 +45,28 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         "budget",
         "tolerance",
     ])?;
-    let peers = players(&root)?;
+    let (peers, settings) = (players(&root)?, settings(&root.section("settings")?)?);
+    if settings.protocol == Protocol::Classic && peers.len() > 2 {
+        let problem = format!("\"classic\" is for two peers, and there are {}", peers.len());
+        return Err(root.section("settings")?.flaw(
+            "protocol",
+            problem,
+            "use \"strict\", or keep two [[peer]] tables",
+        ));
+    }
     let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
     Ok(Profile {
         name: root.text("name", 200)?,
         duration: root.span("duration", SOME_TIME)?,
         warmup: root.span("warmup", ANY_TIME)?.unwrap_or_default(),
         seed: root.whole("seed", ANY_COUNT)?.unwrap_or(1),
-        settings: settings(&root.section("settings")?)?,
+        settings,
         link: impairment(&root.section("link")?)?,
-        events: root.list("event")?.iter().map(|event| incident(event, &names)).collect::<Checked<_>>()?,
+        events: root
+            .list("event")?
+            .iter()
+            .map(|event| incident(event, &names, settings.protocol))
+            .collect::<Checked<_>>()?,
         faults: root.list("fault")?.iter().map(|each| fault(each, &names)).collect::<Checked<_>>()?,
         budget: budget(&root.section("budget")?)?,
         tolerance: tolerance(&root.section("tolerance")?)?,
@@ -61,12 +74,17 @@ pub fn profile(table: &Table) -> Checked<Profile> {
     })
 }
 
-fn change(section: &Section<'_>) -> Checked<Change> {
+fn change(section: &Section<'_>, protocol: Protocol) -> Checked<Change> {
+    let drift_control = section.choice("drift_control")?;
+    if let Some(control) = drift_control.filter(|&control| !protocol.has(control)) {
+        let remedy = "give \"off\", \"slow-only\" or \"slow-and-fast\", or use the strict protocol";
+        return Err(section.flaw("drift_control", format!("{protocol} has no \"{control}\""), remedy));
+    }
     Ok(Change {
         interval: section.interval("interval", settings::INTERVAL)?,
         delay_ticks: section.whole("delay_ticks", settings::DELAY_TICKS)?,
         check_ticks: section.whole("check_ticks", settings::CHECK_TICKS)?,
-        drift_control: section.choice("drift_control")?,
+        drift_control,
         sends_per_tick: section.whole("sends_per_tick", settings::SENDS_PER_TICK)?,
         ..Change::default()
     })
@@ -75,8 +93,14 @@ fn change(section: &Section<'_>) -> Checked<Change> {
 fn settings(section: &Section<'_>) -> Checked<Settings> {
     section.allow_only(&[CHANGEABLE.as_slice(), &FIXED].concat())?;
     let default = Settings::default();
+    let protocol = section.choice("protocol")?.unwrap_or(default.protocol);
     let mut settings = Settings {
-        protocol: section.choice("protocol")?.unwrap_or(default.protocol),
+        protocol,
+        drift_control: protocol.default_drift_control(),
+        missed_checks: section
+            .whole("missed_checks", 0..=1_000_000)?
+            .or((protocol == Protocol::Classic).then(|| default.missed_checks())),
+        slow_interval: section.interval("slow_interval", settings::INTERVAL)?,
         history_ticks: section
             .whole("history_ticks", settings::HISTORY_TICKS)?
             .unwrap_or(default.history_ticks),
@@ -84,7 +108,7 @@ fn settings(section: &Section<'_>) -> Checked<Settings> {
         timeout: section.span("timeout", settings::TIMEOUT)?.map_or(default.timeout, Spelt),
         ..default
     };
-    settings.apply(&change(section)?);
+    settings.apply(&change(section, protocol)?);
     Ok(settings)
 }
 
@@ -143,7 +167,7 @@ fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
     Ok(Player {
         name: section.text("name", 64)?.unwrap_or_else(|| default_name(index)),
         pacer: section.choice("pacer")?.unwrap_or(PacerKind::Precise),
-        refresh_hz: section.number("refresh_hz", 1.0..=1_000.0)?,
+        refresh_hz: section.number("refresh_hz", settings::REFRESH_HZ)?,
         timer_resolution: section.span("timer_resolution", Span::micros(1)..=Span::secs(1))?,
         work: section.span("work", WORK)?.unwrap_or_default(),
         check_work: section.span("check_work", WORK)?.unwrap_or_default(),
@@ -158,7 +182,7 @@ fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
     })
 }
 
-fn incident(section: &Section<'_>, names: &[&str]) -> Checked<Incident> {
+fn incident(section: &Section<'_>, names: &[&str], protocol: Protocol) -> Checked<Incident> {
     section.allow_only(&["at", "for", "kind", "peer", "settings", "link"])?;
     let kind = section.required_choice("kind")?;
     let foreign: &[&str] = if kind == IncidentKind::Set { &["for"] } else { &["settings", "link"] };
@@ -175,7 +199,7 @@ fn incident(section: &Section<'_>, names: &[&str]) -> Checked<Incident> {
     }
     settings.allow_only(&CHANGEABLE)?;
     let link = Some(impairment(&section.section("link")?)?).filter(|link| !link.is_empty());
-    let change = Change { link, ..change(&settings)? };
+    let change = Change { link, ..change(&settings, protocol)? };
     if kind == IncidentKind::Set && change == Change::default() {
         return Err(section.flaw("kind", "this \"set\" changes nothing", "give it settings or link"));
     }

@@ -4,10 +4,10 @@ use super::{Incident, IncidentKind, Profile};
 use crate::demo::Demo;
 use crate::event::Absence;
 use crate::link::{Network, Outage, Shift};
-use crate::pacer;
+use crate::pacer::Spec;
 use crate::peer::{Cue, Peer, Setup};
-use crate::settings::{Change, Impairment};
-use crate::units::{HOST, Interval, PeerId, Time};
+use crate::settings::{Change, Impairment, Protocol};
+use crate::units::{HOST, PeerId, Time};
 use std::ops::Range;
 
 impl Incident {
@@ -23,16 +23,15 @@ impl Incident {
 }
 
 impl Profile {
-    /// Peer `me`, ready for its first frame.
-    pub(crate) fn peer(&self, me: PeerId, monitor_hz: Option<f64>) -> Peer<Demo> {
-        let (player, setup) = (&self.peers[me], self.setup(me));
-        let pacer =
-            pacer::modelled(player.pacer, setup.starts[me], Interval::from_hz(player.refresh_hz(monitor_hz)));
+    /// Peer `me`, ready for its first frame. `pacers` are every peer's, as their devices have them.
+    pub(crate) fn peer(&self, me: PeerId, pacers: Vec<Spec>) -> Peer<Demo> {
+        let setup = self.setup(me, pacers);
+        let pacer = setup.pacers[me].build(setup.starts[me]);
         let faults = self.faults.iter().filter(|fault| fault.peer == me).copied().collect();
-        Peer::new(setup, pacer, Demo::new(self.seed, self.peers.len(), faults))
+        Peer::new(setup, pacer, Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults))
     }
 
-    pub(crate) fn setup(&self, me: PeerId) -> Setup {
+    pub(crate) fn setup(&self, me: PeerId, pacers: Vec<Spec>) -> Setup {
         let player = &self.peers[me];
         let own = |time: Time| player.skew.shown_at(time);
         let cue =
@@ -40,6 +39,7 @@ impl Profile {
         Setup {
             me,
             starts: self.peers.iter().map(|peer| own(Time::after_start(peer.start))).collect(),
+            pacers,
             seed: self.seed,
             settings: self.settings,
             warm: own(Time::after_start(self.warmup)),
@@ -55,6 +55,7 @@ impl Profile {
         let away = |why| event.peer.is_none_or(|peer| peer == me).then_some((at, Cue::Away { why, until }));
         match event.kind {
             IncidentKind::Outage => None,
+            IncidentKind::Disconnect if self.settings.protocol == Protocol::Classic => Some((at, Cue::Break)),
             IncidentKind::Freeze => away(Absence::Freeze),
             IncidentKind::Background => away(Absence::Background),
             IncidentKind::Disconnect => {

@@ -2,5 +2,6 @@
 
 pub mod csv;
 pub mod figure;
+pub mod probe;
 pub mod terminal;
 pub mod words;

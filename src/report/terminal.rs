@@ -1,12 +1,12 @@
 //! The summary as text.
 
 use super::{figure, words};
-use crate::analysis::{PeerSummary, SegmentSummary, Stats, Summary};
+use crate::analysis::{Analysis, PeerSummary, SegmentSummary, Stats, Summary};
 use crate::units::text::printable;
 use comfy_table::{CellAlignment, Table, presets};
 
 /// The first `labels` columns are text, and the rest figures.
-fn table(labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub fn table(labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     for row in rows {
@@ -31,6 +31,7 @@ fn peers_table(peers: &[PeerSummary]) -> String {
             format!("{} / {}", figure::hz(peer.rate_asked_hz), figure::hz(peer.rate_reachable_hz))
         }),
         row("ticks", |peer| peer.ticks.to_string()),
+        row("work, mean", |peer| figure::ms(peer.mean_work_ms)),
         row("speed", |peer| figure::speed(peer.speed)),
         row("hitches, of gaps", |peer| figure::percent(peer.hitch_share)),
         row("hitches, of time", |peer| figure::percent(peer.hitch_time_share)),
@@ -122,6 +123,14 @@ pub fn summary(summary: &Summary) -> String {
     let ending = summary.end_reason.map_or("it is still running", words::ending);
     head.push(format!("{}. {:.1} s; {ending}.", words::provenance(summary), summary.duration_ms / 1e3));
     head.push(format!("Settings: {}.", words::settings(&summary.settings)));
+    head.extend(
+        summary
+            .segments
+            .first()
+            .filter(|first| first.link.does_harm())
+            .map(|first| format!("Added to the link, each way: {}.", first.link)),
+    );
+    head.extend((!summary.planted.is_empty()).then(|| format!("Events: {}.", summary.planted.join("; "))));
     if summary.warmup_ms > 0.0 {
         head.push(format!(
             "The first {} s are left out of shares, speed and distributions.",
@@ -138,6 +147,9 @@ pub fn summary(summary: &Summary) -> String {
             Some(format!("  {field}: {}", values.join(", ")))
         }));
     }
+    for diagnosis in &summary.diagnoses {
+        verdict.extend([String::new(), diagnosis.text.clone(), format!("  Cure: {}", diagnosis.cure)]);
+    }
     let text = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
     let mut parts = vec![text(head), peers_table(&summary.peers), distributions_table(&summary.peers)];
     parts.extend((summary.segments.len() > 1).then(|| segments_table(&summary.segments)));
@@ -146,16 +158,25 @@ pub fn summary(summary: &Summary) -> String {
 }
 
 /// One line on the current segment, as peer `me` sees it. It fits in 80 columns.
-pub fn status_line(summary: &Summary, me: usize) -> String {
+pub fn status_line(analysis: &Analysis, me: usize) -> String {
+    let summary = analysis.summary();
+    if let Some(silent) = analysis.paused_for().filter(|_| !summary.has_finding()) {
+        return printable(&format!(
+            "{:.0}s paused: nothing is coming from {}",
+            summary.duration_ms / 1e3,
+            summary.peers[silent].name
+        ));
+    }
+
     let (whole, Some(segment)) = (&summary.peers[me], summary.segments.last()) else { return String::new() };
     let (peer, median) = (&segment.peers[me], |stats: Option<Stats>| {
         stats.map_or("-".into(), |stats| figure::fixed(stats.p50, 1))
     });
-    let state = match (&summary.desync, segment.smooth) {
-        (Some(_), _) => "DESYNC",
-        (None, Some(true)) => "smooth",
-        (None, Some(false)) => "not smooth",
-        (None, None) => "starting",
+    let state = match (summary.findings.first(), segment.smooth) {
+        (Some(finding), _) => finding.kind.to_string().to_uppercase(),
+        (None, Some(true)) => "smooth".into(),
+        (None, Some(false)) => "not smooth".into(),
+        (None, None) => "starting".into(),
     };
     format!(
         "{:.0}s tick {} {state}; hitches {}; p50 ms: round trip {}, drift {}",

@@ -4,7 +4,7 @@ use super::figure;
 use crate::analysis::{Desync, LinkIs, PeerSummary, Summary};
 use crate::capture::{PacerIs, Source};
 use crate::event::EndReason;
-use crate::settings::{Impairment, Settings};
+use crate::settings::{Impairment, PacerKind, Protocol, Settings};
 
 /// Smooth or not, and the main cause.
 pub fn verdict(peers: &[PeerSummary]) -> String {
@@ -31,7 +31,7 @@ pub fn verdict(peers: &[PeerSummary]) -> String {
             "Not smooth: {} runs at {} of real time{}.",
             peer.name,
             figure::percent(peer.speed),
-            why_off_speed(peer)
+            why_off_speed(peer, peers)
         )
     } else if let Some(peer) = rough.first() {
         format!("Not smooth: {} ran no tick in the last {}.", peer.name, figure::ms(peer.unfinished_gap_ms))
@@ -49,18 +49,31 @@ pub fn verdict(peers: &[PeerSummary]) -> String {
     }
 }
 
-fn why_off_speed(peer: &PeerSummary) -> &'static str {
+fn why_off_speed(peer: &PeerSummary, peers: &[PeerSummary]) -> String {
+    let overruns = |peer: &&PeerSummary| peer.mean_work_ms > Some(1e3 / peer.rate_asked_hz);
+    if let Some(slow) = peers
+        .iter()
+        .filter(overruns)
+        .max_by_key(|peer| peer.mean_work_ms.map(f64::to_bits))
+        .filter(|_| peer.speed < Some(1.0))
+    {
+        return format!(", because a tick takes {} of work on {}", figure::ms(slow.mean_work_ms), slow.name);
+    }
+    let reachable = peer.rate_reachable_hz / peer.rate_asked_hz - 1.0;
     let off = peer.speed.map_or(0.0, |speed| speed - 1.0);
     let adjusted = peer.adjustment_percent.map_or(0.0, |stats| stats.mean / 100.0);
-    if off < 0.0 && peer.stall_share > Some(-off / 2.0) {
+    let why = if off < 0.0 && peer.stall_share > Some(-off / 2.0) {
         ", mostly because it waits for commands"
+    } else if peer.pacer != PacerKind::Vsync && reachable / off > 0.5 {
+        ", mostly because its pacer cannot keep the interval"
     } else if adjusted / off > 0.5 {
-        ", mostly because drift control holds it to a peer that runs at another rate"
+        ", mostly because drift control changes its rate"
     } else if off > 0.0 {
         ", because it is making up lost time or its clock runs fast"
     } else {
         ", mostly because of its own clock, timer or work"
-    }
+    };
+    why.into()
 }
 
 pub fn desync(desync: &Desync) -> String {
@@ -96,6 +109,7 @@ pub fn provenance(summary: &Summary) -> String {
         (summary.link_is == LinkIs::Impaired, "link impairment"),
         (any(|peer| peer.pacer_is == PacerIs::Emulated), "a pacer"),
         (any(|peer| !peer.planted.is_empty()), "device traits"),
+        (!summary.planted.is_empty(), "events"),
     ];
     match emulated.iter().filter(|(is, _)| *is).map(|(_, what)| *what).collect::<Vec<_>>().join(", ") {
         nothing if nothing.is_empty() => "Measured on a real link".into(),
@@ -108,7 +122,7 @@ pub fn ending(reason: EndReason) -> &'static str {
         EndReason::Duration => "it ran for its duration",
         EndReason::Stopped => "it was stopped",
         EndReason::PeerLeft => "it is incomplete: a peer left",
-        EndReason::Timeout => "it is incomplete: a peer was silent until the time-out",
+        EndReason::Timeout => "it is incomplete: the peers lost touch until the time-out",
         EndReason::Torn => "it is incomplete: the record breaks off",
     }
 }
@@ -116,17 +130,17 @@ pub fn ending(reason: EndReason) -> &'static str {
 pub fn settings(settings: &Settings) -> String {
     let Settings { protocol, interval, delay_ticks, check_ticks, drift_control, sends_per_tick, .. } =
         settings;
+    let own = match protocol {
+        Protocol::Strict => format!("sends per tick {sends_per_tick}"),
+        Protocol::Classic => format!("missed checks {}", settings.missed_checks()),
+    };
     format!(
-        "{protocol}, interval {interval}, delay {delay_ticks}, check every {check_ticks}, drift control {drift_control}, sends per tick {sends_per_tick}"
+        "{protocol}, interval {interval}, delay {delay_ticks}, check every {check_ticks}, drift control {drift_control}, {own}"
     )
 }
 
 pub fn link(link: &Impairment) -> String {
-    if link.does_harm() {
-        format!("{}, jitter {}, loss {}", link.delay(), link.jitter(), link.loss())
-    } else {
-        "no added impairment".into()
-    }
+    if link.does_harm() { link.to_string() } else { "no added impairment".into() }
 }
 
 /// What the figures lack, and what happened that they do not show.
@@ -139,6 +153,15 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             summary.segments.len()
         ));
     }
+    notes.extend(summary.never_struck.iter().map(|plant| format!("The run ended before its {plant}.")));
+    if summary.desync.is_some() && summary.peers.len() > 2 {
+        notes.extend(
+            summary
+                .findings
+                .iter()
+                .map(|finding| format!("The state of {} differs from most.", finding.peer)),
+        );
+    }
     for left in &summary.departures {
         notes.push(format!(
             "{} left ({}), and the rest played on from tick {}.",
@@ -148,12 +171,12 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     for peer in &summary.peers {
         if peer.dropped_events > 0 {
             notes.push(format!(
-                "{} events of {} were dropped, so its figures have gaps.",
+                "{} events of {} are missing, so its figures have gaps.",
                 peer.dropped_events, peer.name
             ));
         }
         if summary.end_reason.is_some_and(|reason| reason != EndReason::Torn) && !peer.record_complete {
-            notes.push(format!("The record of {} ends before its part in the run did.", peer.name));
+            notes.push(format!("Only the first part of the record of {} is here.", peer.name));
         }
         if peer.loss_share == Some(1.0) && summary.source == Source::Measured {
             notes.push(format!(

@@ -11,6 +11,7 @@ use crate::event::{EndReason, Event, Kind};
 use crate::link::Network;
 use crate::peer::Peer;
 use crate::profile::Profile;
+use crate::settings::Protocol;
 use crate::units::{HOST, PeerId, Skew, Span, Time};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,15 +21,17 @@ const DEFAULT_DURATION: Span = Span::secs(60);
 
 /// Runs `profile` in virtual time: for its `duration`, or else for 60 s.
 pub fn simulate(profile: &Profile) -> Summary {
-    let header = header(profile.clone());
-    let sim = Sim::new(&header.profile);
-    let mut analysis = Analysis::new(header);
-    let reason = sim.run(|event| {
+    analyse(Analysis::new(header(profile.clone()))).summary()
+}
+
+/// Fills a new analysis with the run that its header describes.
+pub fn analyse(mut analysis: Analysis) -> Analysis {
+    let reason = Sim::new(analysis.header()).run(|event| {
         analysis.add(event);
         ControlFlow::Continue(())
     });
     analysis.end(reason);
-    analysis.summary()
+    analysis
 }
 
 /// The header of a simulated run, with the duration filled in.
@@ -40,7 +43,7 @@ pub fn header(mut profile: Profile) -> Header {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cargo {
-    Datagram(Vec<u8>),
+    Packet(Vec<u8>),
     /// What the pairing connection says when a peer has ended.
     Goodbye(EndReason),
 }
@@ -67,6 +70,8 @@ struct Node {
 pub struct Sim {
     nodes: Vec<Node>,
     network: Network,
+    /// Classic's messages go over a stream.
+    in_order: bool,
     in_flight: BinaryHeap<Reverse<InFlight>>,
     sent: u64,
     now: Time,
@@ -75,9 +80,10 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub fn new(profile: &Profile) -> Self {
+    pub fn new(header: &Header) -> Self {
+        let profile = &header.profile;
         let node = |id: PeerId| {
-            let (peer, skew) = (profile.peer(id, None), profile.peers[id].skew);
+            let (peer, skew) = (profile.peer(id, header.pacers()), profile.peers[id].skew);
             Node {
                 deadline: skew.reaches(peer.poll_deadline()),
                 peer,
@@ -89,6 +95,7 @@ impl Sim {
         Self {
             nodes: (0..profile.peers.len()).map(node).collect(),
             network: profile.network(),
+            in_order: profile.settings.protocol == Protocol::Classic,
             in_flight: BinaryHeap::new(),
             sent: 0,
             now: Time::ZERO,
@@ -112,7 +119,7 @@ impl Sim {
         self.nodes.iter_mut().for_each(|node| node.peer.stop(node.skew.shown_at(end), reason));
         // What is still on its way is not lost.
         while let Some(Reverse(parcel)) = self.in_flight.pop() {
-            if matches!(parcel.cargo, Cargo::Datagram(_)) {
+            if matches!(parcel.cargo, Cargo::Packet(_)) {
                 self.deliver(parcel);
             }
         }
@@ -150,7 +157,7 @@ impl Sim {
         let Node { peer, skew, .. } = &mut self.nodes[parcel.to];
         let arrived = skew.shown_at(parcel.arrives);
         match parcel.cargo {
-            Cargo::Datagram(payload) => _ = peer.handle_datagram(arrived, parcel.from, &payload),
+            Cargo::Packet(payload) => _ = peer.handle_packet(arrived, parcel.from, &payload),
             Cargo::Goodbye(reason) => peer.handle_departure(arrived, parcel.from, reason),
         }
         parcel.to
@@ -159,8 +166,13 @@ impl Sim {
     fn send(&mut self, from: PeerId) {
         let own = self.nodes[from].skew.shown_at(self.now);
         while let Some(to) = self.nodes[from].peer.poll_send(own, &mut self.buffer) {
+            if self.in_order {
+                let arrives = self.network.carry_in_order(self.now, from, to);
+                self.post(arrives - self.now, from, to, Cargo::Packet(self.buffer.clone()));
+                continue;
+            }
             for delay in self.network.carry(self.now, from, to) {
-                self.post(delay, from, to, Cargo::Datagram(self.buffer.clone()));
+                self.post(delay, from, to, Cargo::Packet(self.buffer.clone()));
             }
         }
         if let Some(reason) = self.nodes[from].peer.ended()

@@ -3,10 +3,13 @@
 use super::feed::{self, Feed, Opening};
 use super::feel::Feel;
 use super::forms::{self, Forms, Page, Wish};
+use super::lives::Lives;
 use super::plots::Plots;
+use super::probe::ProbePage;
 use super::tune::Tune;
+use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
-use crate::live::{Options, Session, Stage, Status};
+use crate::live::{Options, Plan, Session, Stage, Status};
 use crate::platform::Output;
 use eframe::egui::{Context, Ui};
 use std::path::PathBuf;
@@ -24,6 +27,15 @@ enum Done {
     Nothing,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Tab {
+    #[default]
+    Plots,
+    Findings,
+    Commands,
+    Versus,
+}
+
 /// What belongs to one run, and is forgotten with it.
 #[derive(Default)]
 pub struct View {
@@ -33,6 +45,9 @@ pub struct View {
     pub plots: Plots,
     pub tune: Tune,
     pub feel: Feel,
+    pub tab: Tab,
+    pub lives: Lives,
+    pub versus: Versus,
 }
 
 pub struct App {
@@ -40,6 +55,7 @@ pub struct App {
     pub view: View,
     pub page: Option<Page>,
     pub forms: Forms,
+    pub probe: ProbePage,
     pub error: Option<String>,
     /// With the time at which it goes away.
     pub notice: Option<(String, f64)>,
@@ -49,7 +65,7 @@ pub struct App {
     came_from: Option<Page>,
     /// Whether the feed is still the one that the app was opened with.
     is_first: bool,
-    monitor_hz: Option<f64>,
+    pub monitor_hz: Option<f64>,
     captures_folder: PathBuf,
     jobs: Vec<JoinHandle<Result<Done, String>>>,
 }
@@ -61,6 +77,7 @@ impl App {
             view: View::default(),
             page: None,
             forms: Forms::default(),
+            probe: ProbePage::default(),
             error: None,
             notice: None,
             repaint_ms: None,
@@ -192,6 +209,7 @@ impl App {
                     self.feed = Feed::Nothing;
                 }
             }),
+            Wish::Run(profile) => Ok(Opening::Run(Box::new(Plan::Loopback(*profile)), None)),
             Wish::Join => self.forms.join(),
             Wish::Open(path) => return self.in_background(move || load(path)),
             Wish::Browse => {

@@ -1,7 +1,7 @@
 //! The top of the window: the verdict, what the picture is, and what it lacks.
 
 use super::theme;
-use crate::analysis::{Analysis, Summary};
+use crate::analysis::{Analysis, Diagnosis, Flaw, Summary};
 use crate::report::words;
 use crate::settings::Telemetry;
 use crate::units::{Span, text::printable};
@@ -21,6 +21,9 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
             format!("{} The run is over: {}.", words::verdict(&summary.peers), words::ending(reason)),
             theme::verdict_colour(summary.smooth),
         ),
+        (None, Some(_)) if summary.diagnoses.iter().any(|diagnosis| diagnosis.kind == Flaw::Deadlock) => {
+            ("Paused for good: the connection has broken.".into(), theme::BAD)
+        }
         (None, Some(silent)) => (
             format!("Paused: nothing is coming from {}. The run resumes by itself.", name(silent)),
             theme::WARNING,
@@ -31,7 +34,7 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
     ui.label(RichText::new(printable(&sentence)).heading().color(colour));
 
     let mut facts = Vec::from_iter(summary.name.clone());
-    facts.push(words::provenance(summary));
+    facts.extend([format!("Protocol: {}", summary.settings.protocol), words::provenance(summary)]);
     if summary.segments.len() > 1 {
         facts.push(if summary.end_reason.is_some() {
             "The verdict is on the whole run".into()
@@ -51,22 +54,49 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
     } else if summary.end_reason.is_none() && !behind.is_empty() {
         caveats.push(format!("The events of {} are overdue.", behind.join(", ")));
     }
+    // What holds now is told here, and all of it under Findings.
+    let holds = |diagnosis: &&Diagnosis| {
+        diagnosis.kind == Flaw::UnreachableInterval
+            && summary.segments.iter().all(|segment| {
+                segment.from_tick < diagnosis.tick || segment.settings.interval == current.settings.interval
+            })
+    };
+    caveats.extend(summary.diagnoses.iter().find(holds).map(|diagnosis| diagnosis.text.clone()));
     caveats
         .iter()
         .for_each(|caveat| _ = ui.label(RichText::new(printable(caveat)).small().color(theme::WARNING)));
 }
 
-/// Says whether its button was clicked.
-pub fn desync(ui: &mut Ui, summary: &Summary, can_save: bool) -> bool {
-    let Some(desync) = &summary.desync else { return false };
+/// The desync, or else the first jam or deadlock. Says whether its button was clicked.
+pub fn finding(ui: &mut Ui, summary: &Summary, can_save: bool) -> bool {
+    let stuck =
+        summary.diagnoses.iter().find(|diagnosis| matches!(diagnosis.kind, Flaw::Jam | Flaw::Deadlock));
+    let Some(text) = summary.desync.as_ref().map(words::desync).or(stuck.map(|stuck| stuck.text.clone()))
+    else {
+        return false;
+    };
     let banner = Frame::new().fill(theme::ALARM).corner_radius(3).inner_margin(6).show(ui, |ui| {
         ui.set_width(ui.available_width());
         ui.horizontal_wrapped(|ui| {
             let clicked = can_save && ui.button("Save the capture").clicked();
-            ui.label(RichText::new(printable(&words::desync(desync))).color(Color32::WHITE));
+            ui.label(RichText::new(printable(&text)).color(Color32::WHITE));
             clicked
         })
         .inner
     });
     banner.inner
+}
+
+/// Each flaw that has struck, with its cure.
+pub fn diagnoses(ui: &mut Ui, diagnoses: &[Diagnosis]) {
+    for diagnosis in diagnoses {
+        ui.add_space(4.0);
+        let is_finding = !matches!(diagnosis.kind, Flaw::TransitAsDrift | Flaw::UnreachableInterval);
+        ui.label(RichText::new(printable(&diagnosis.text)).color(if is_finding {
+            theme::BAD
+        } else {
+            theme::WARNING
+        }));
+        ui.label(format!("Cure: {}", diagnosis.cure));
+    }
 }

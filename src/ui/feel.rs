@@ -4,7 +4,7 @@ use super::theme;
 use crate::demo::{self, Scene};
 use crate::live::Session;
 use crate::units::{PeerId, text::printable};
-use eframe::egui::{Align2, Color32, FontId, Pos2, Role, Sense, Ui, WidgetInfo, vec2};
+use eframe::egui::{Align2, Color32, Event, FontId, Pos2, Role, Sense, Ui, WidgetInfo, vec2};
 
 #[derive(Default)]
 pub struct Feel {
@@ -21,9 +21,20 @@ impl Feel {
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, "Game field"));
         let field = response.rect.shrink(8.0);
         // With a mouse the press is the command. A finger has to lift first, or it could be scrolling.
-        let (pressed, touch) = ui.input(|input| (input.pointer.primary_pressed(), input.has_touch_screen()));
-        let issued = if touch { response.clicked() } else { pressed && response.contains_pointer() };
-        if let Some(pointer) = ui.input(|input| input.pointer.interact_pos()).filter(|_| issued) {
+        let press = |event: &Event| match *event {
+            Event::PointerButton { pos, pressed: true, .. } => Some(pos),
+            _ => None,
+        };
+        let issued = if ui.input(|input| input.has_touch_screen()) {
+            response.interact_pointer_pos().filter(|_| response.clicked())
+        } else {
+            let is_ours = |place: &Pos2| {
+                response.interact_rect.contains(*place)
+                    && ui.ctx().layer_id_at(*place).is_none_or(|layer| layer == ui.layer_id())
+            };
+            ui.input(|input| input.events.iter().find_map(press)).filter(is_ours)
+        };
+        if let Some(pointer) = issued {
             let point = (field.clamp(pointer) - field.min) / field.size();
             session.command(demo::send_all_to(*self.clicked.insert(point.into())));
         }

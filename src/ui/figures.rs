@@ -10,9 +10,7 @@ use eframe::egui::{Grid, RichText, ScrollArea, Ui};
 const SEGMENTS_SHOWN: usize = 12;
 
 fn pair(stats: Option<Stats>, pick: fn(Stats) -> [f64; 2]) -> String {
-    stats.map_or(figure::NO_DATA.into(), |stats| {
-        pick(stats).map(|value| format!("{:>5}", figure::fixed(value, 1))).join(" /")
-    })
+    stats.map_or(figure::NO_DATA.into(), |stats| pick(stats).map(|value| figure::fixed(value, 1)).join("/"))
 }
 
 type Column = (&'static str, fn(&PeerSummary) -> String);
@@ -90,22 +88,25 @@ pub fn narrow(ui: &mut Ui, summary: &Summary) {
         ui.add_space(4.0);
         ui.label(sliders);
         ui.label(theme::faint(rest));
-        let table = |ui: &mut Ui| {
-            let mut row = |head: &str, cell: &dyn Fn(usize, &PeerSummary) -> RichText| {
-                ui.label(theme::faint(head));
-                segment.peers.iter().enumerate().for_each(|(id, peer)| _ = ui.label(cell(id, peer)));
-                ui.end_row();
-            };
-            row("", &|id, peer| RichText::new(printable(&peer.name)).color(theme::colour(id)));
-            row("smooth", &|_, peer| smooth(peer));
-            COLUMNS.iter().for_each(|column| row(column.0, &|_, peer| theme::figure(column.1(peer).trim())));
-        };
-        theme::compact(ui, |ui| {
-            ScrollArea::horizontal()
-                .id_salt(index)
-                .show(ui, |ui| Grid::new(("segment", index)).show(ui, table))
-        });
+        ui.push_id(index, |ui| by_peer(ui, &segment.peers));
     }
+}
+
+/// A column for each peer.
+pub fn by_peer(ui: &mut Ui, peers: &[PeerSummary]) {
+    let table = |ui: &mut Ui| {
+        let mut row = |head: &str, cell: &dyn Fn(usize, &PeerSummary) -> RichText| {
+            ui.label(theme::faint(head));
+            peers.iter().enumerate().for_each(|(id, peer)| _ = ui.label(cell(id, peer)));
+            ui.end_row();
+        };
+        row("", &|id, peer| RichText::new(printable(&peer.name)).color(theme::colour(id)));
+        row("smooth", &|_, peer| smooth(peer));
+        COLUMNS.iter().for_each(|column| row(column.0, &|_, peer| theme::figure(column.1(peer).trim())));
+    };
+    theme::compact(ui, |ui| {
+        ScrollArea::horizontal().show(ui, |ui| Grid::new("by peer").spacing([20.0, 1.0]).show(ui, table))
+    });
 }
 
 /// Each peer's pacer, with the rate asked of it and the rate that it can keep evenly.
@@ -116,7 +117,7 @@ pub fn pacers(ui: &mut Ui, peers: &[PeerSummary]) {
         theme::compact(ui, |ui| {
             ui.horizontal_wrapped(|ui| {
                 ui.label(RichText::new(printable(&peer.name)).color(theme::colour(id)));
-                let rates = RichText::new(format!("asked {asked}, can reach {reachable} evenly"));
+                let rates = RichText::new(format!("asked {asked}, can reach {reachable}"));
                 ui.label(if falls_short { rates.color(theme::WARNING) } else { rates });
             });
         });

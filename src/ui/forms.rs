@@ -3,7 +3,7 @@
 use super::feed::{self, Opening};
 use super::theme;
 use crate::live::{self, Code, DEFAULT_PORT, Invite, Plan, Port, Role};
-use crate::profile::BUILT_IN;
+use crate::profile::{BUILT_IN, Profile};
 use crate::units::Span;
 use eframe::egui::{Align2, Key, TextEdit, Ui};
 use std::error::Error;
@@ -14,6 +14,7 @@ pub enum Page {
     Host,
     Join,
     Open,
+    Probe,
 }
 
 /// What a page asks for.
@@ -22,6 +23,8 @@ pub enum Wish {
     Join,
     Open(PathBuf),
     Browse,
+    /// On loopback.
+    Run(Box<Profile>),
 }
 
 /// What has been typed. It outlives the pages, so that a mistake can be mended.
@@ -104,6 +107,7 @@ impl Forms {
                 ui.checkbox(&mut self.watch, "Only watch and tune");
                 (entered, "Connect", Wish::Join)
             }
+            Page::Probe => return None,
             Page::Open => {
                 ui.heading("Open a capture or a profile");
                 ui.label(theme::faint(

@@ -1,8 +1,8 @@
 //! Where everything goes: panels on a desktop, and one column on a phone.
 
-use super::app::{App, View};
+use super::app::{App, Tab, View};
 use super::feed::Feed;
-use super::forms::Page;
+use super::forms::{Page, Wish};
 use super::{banner, figures, hitches, lobby, theme};
 use crate::analysis::Analysis;
 use crate::live::Stage;
@@ -44,10 +44,17 @@ fn panels(app: &mut App, ui: &mut Ui) {
     Panel::right("side").exact_size(320.0).resizable(false).show(ui, |ui| {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(feed, view, running, ui));
     });
-    Panel::bottom("figures").resizable(true).default_size(142.0).size_range(70.0..=400.0).show(ui, |ui| {
-        view.summary.as_ref().inspect(|summary| figures::wide(ui, summary));
-    });
-    page.show(ui, |ui| feed.with_analysis(|analysis| plots(analysis, view, running, None, ui)));
+    if view.tab == Tab::Plots {
+        Panel::bottom("figures").resizable(true).default_size(142.0).size_range(70.0..=400.0).show(
+            ui,
+            |ui| {
+                view.summary.as_ref().inspect(|summary| figures::wide(ui, summary));
+            },
+        );
+    }
+    let wish =
+        page.show(ui, |ui| feed.with_analysis(|analysis| tabs(analysis, view, running, false, ui))).inner;
+    wish.flatten().into_iter().for_each(|wish| app.grant(wish));
 }
 
 fn one_column(app: &mut App, ui: &mut Ui) {
@@ -59,11 +66,12 @@ fn one_column(app: &mut App, ui: &mut Ui) {
         }
         let running = app.is_running();
         let App { feed, view, .. } = app;
-        feed.with_analysis(|analysis| plots(analysis, view, running, Some(540.0), ui));
+        let wish = feed.with_analysis(|analysis| tabs(analysis, view, running, true, ui));
         side(feed, view, running, ui);
         theme::section(ui, "Segments");
         view.summary.as_ref().inspect(|summary| figures::narrow(ui, summary));
         repaint_cost(app, ui);
+        wish.flatten().into_iter().for_each(|wish| app.grant(wish));
     };
     let page = CentralPanel::default().frame(Frame::new().fill(theme::BACKGROUND).inner_margin(8));
     page.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, column));
@@ -74,7 +82,9 @@ fn shows_run(app: &App) -> bool {
 }
 
 fn buttons(app: &mut App, ui: &mut Ui) {
-    for (page, text) in [(Page::Host, "Host"), (Page::Join, "Join"), (Page::Open, "Open")] {
+    for (page, text) in
+        [(Page::Host, "Host"), (Page::Join, "Join"), (Page::Open, "Open"), (Page::Probe, "Probe")]
+    {
         if ui.add(Button::new(text).selected(app.page == Some(page))).clicked() {
             (app.page, app.error) = (Some(page).filter(|&page| app.page != Some(page)), None);
         }
@@ -101,7 +111,7 @@ fn repaint_cost(app: &App, ui: &mut Ui) {
 fn headline(app: &mut App, ui: &mut Ui) {
     if let Some(summary) = &app.view.summary {
         app.feed.with_analysis(|analysis| banner::verdict(ui, analysis, summary));
-        if banner::desync(ui, summary, app.feed.session().is_some()) {
+        if banner::finding(ui, summary, app.feed.session().is_some()) {
             app.save();
         }
     }
@@ -114,12 +124,17 @@ fn headline(app: &mut App, ui: &mut Ui) {
 
 /// A form, the lobby, or a word on what is being waited for.
 fn before_run(app: &mut App, ui: &mut Ui) {
-    ui.set_max_width(ui.available_width().min(460.0));
+    ui.set_max_width(ui.available_width().min(560.0));
     ui.add_space(8.0);
     if let Some(page) = app.page {
-        let wish = app.forms.show(ui, page);
+        let (wish, running) = (app.forms.show(ui, page), app.is_running());
+        if page == Page::Probe {
+            app.probe.show(ui, app.monitor_hz, running);
+        }
         if app.view.summary.is_some() {
-            ui.label(theme::faint("This replaces the run on screen. Save that first if you need it."));
+            if page != Page::Probe {
+                ui.label(theme::faint("This replaces the run on screen. Save that first if you need it."));
+            }
             if ui.button("Back to the run").clicked() {
                 app.page = None;
             }
@@ -139,20 +154,61 @@ fn before_run(app: &mut App, ui: &mut Ui) {
     }
 }
 
-/// With a `height` the page scrolls. Without, the plots fill what is left.
-fn plots(analysis: &Analysis, view: &mut View, running: bool, height: Option<f32>, ui: &mut Ui) {
+/// In one column the whole page scrolls. Otherwise the tab fills what is left.
+fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, ui: &mut Ui) -> Option<Wish> {
+    let View { summary, tab, lives, versus, .. } = view;
+    let diagnoses = summary.as_ref().map_or(&[][..], |summary| &summary.diagnoses);
+    let findings =
+        if diagnoses.is_empty() { "Findings".into() } else { format!("Findings ({})", diagnoses.len()) };
+    let names = [
+        (Tab::Plots, "Plots"),
+        (Tab::Findings, &findings),
+        (Tab::Commands, "Commands"),
+        (Tab::Versus, "Classic and strict"),
+    ];
     ui.horizontal_wrapped(|ui| {
-        view.plots.legend(ui, analysis, view.status.me);
-        if height.is_some() && ui.max_rect().width() < 560.0 {
-            ui.end_row();
-        }
-        view.plots.axis.controls(ui, running);
+        names.into_iter().for_each(|(each, name)| _ = ui.selectable_value(tab, each, name))
     });
-    match view.plots.chosen {
-        Some(chosen) => hitches::explain(ui, analysis, chosen),
-        None => _ = ui.label(theme::faint("Shaded bands are stalls. Click a hitch to see its cause.")),
+    ui.separator();
+    let (tab, mut wish) = (*tab, None);
+    let mut content = |ui: &mut Ui| match tab {
+        Tab::Findings if diagnoses.is_empty() => {
+            _ = ui.label("No flaw of the protocol or of a pacer has struck.")
+        }
+        Tab::Findings => banner::diagnoses(ui, diagnoses),
+        Tab::Commands => lives.show(ui, analysis),
+        Tab::Versus => {
+            wish = versus.show(ui, analysis, one_column).map(|profile| Wish::Run(Box::new(profile)))
+        }
+        Tab::Plots => {}
+    };
+    match tab {
+        Tab::Plots => plots(analysis, view, running, one_column, ui),
+        _ if one_column => content(ui),
+        _ => _ = ScrollArea::vertical().id_salt(tab as u8).auto_shrink(false).show(ui, content),
     }
-    view.plots.show(ui, analysis, height.unwrap_or(ui.available_height()), height.is_some());
+    wish
+}
+
+fn plots(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, ui: &mut Ui) {
+    let controls = |ui: &mut Ui, view: &mut View| {
+        ui.horizontal_wrapped(|ui| {
+            view.plots.axis.controls(ui, running);
+            view.plots.legend(ui, analysis, view.status.me);
+        });
+        match view.plots.chosen {
+            Some(chosen) => hitches::explain(ui, analysis, chosen),
+            None => _ = ui.label(theme::faint("Shaded bands are stalls. Click a hitch to see its cause.")),
+        }
+    };
+    // On a phone the plots come first, or the first screen would be all buttons.
+    if one_column {
+        view.plots.show(ui, analysis, 500.0, true);
+        controls(ui, view);
+    } else {
+        controls(ui, view);
+        view.plots.show(ui, analysis, ui.available_height(), false);
+    }
 }
 
 fn side(feed: &Feed, view: &mut View, running: bool, ui: &mut Ui) {

@@ -8,14 +8,17 @@ mod figures;
 mod forms;
 mod hitches;
 mod layout;
+mod lives;
 mod lobby;
 mod overlay;
 mod plots;
+mod probe;
 #[cfg(test)]
 mod tests;
 mod theme;
 mod time_axis;
 mod tune;
+mod versus;
 
 pub use feed::{Opening, load};
 

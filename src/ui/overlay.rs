@@ -30,9 +30,19 @@ pub fn tick_label(mark: GridMark) -> String {
 /// past its value.
 pub fn line(ui: &Ui, transform: &PlotTransform, points: &[[f64; 2]], peer: PeerId) {
     let place = |point: [f64; 2]| transform.position_from_point(&point.into());
-    let piece =
-        |ends: &[[f64; 2]]| Shape::line_segment([place(ends[0]), place(ends[1])], (1.1, theme::colour(peer)));
-    ui.painter_at(*transform.frame()).extend(points.windows(2).map(piece));
+    // Nothing is drawn across a silence, where a slope would suggest values that never were.
+    let width = |index: usize| place(points[index]).x - place(points[index - 1]).x;
+    let usual = |index: usize| {
+        (index.saturating_sub(3).max(1)..(index + 4).min(points.len()))
+            .filter(|&near| near != index)
+            .map(width)
+            .fold(0.0, f32::max)
+    };
+    let pieces = (1..points.len()).filter(|&index| width(index) < 12.0 || width(index) < 5.0 * usual(index));
+    let piece = |index: usize| {
+        Shape::line_segment([place(points[index - 1]), place(points[index])], (1.1, theme::colour(peer)))
+    };
+    ui.painter_at(*transform.frame()).extend(pieces.map(piece));
 }
 
 /// Names a line, so that colour is not the only cue. Each peer has its own part of the width.
@@ -50,6 +60,14 @@ pub fn name(ui: &Ui, transform: &PlotTransform, line: &[[f64; 2]], name: &str, p
     painter.galley(place.min, text, theme::TEXT);
 }
 
+/// Says how far the values that leave the plot go.
+pub fn off_scale(ui: &Ui, transform: &PlotTransform, value: f64, unit: &str) {
+    let corner = if value > 0.0 { Align2::RIGHT_TOP } else { Align2::RIGHT_BOTTOM };
+    let (place, text) =
+        (corner.pos_in_rect(&transform.frame().shrink(3.0)), format!("off the scale, to {value:.0} {unit}"));
+    ui.painter().text(place, corner, text, FontId::proportional(11.0), theme::WARNING);
+}
+
 /// Stalls as bands in the stalled peer's colour, and a line for each pause, change and finding.
 pub fn marks(
     ui: &Ui,
@@ -64,6 +82,17 @@ pub fn marks(
     for (peer, lane) in analysis.lanes().filter(|(peer, _)| !hidden[*peer]) {
         // At most one band begins in each column, however many stalls it holds.
         let mut drawn_to = frame.left();
+        let band = |from: f32, to: f32| {
+            painter.rect_filled(
+                Rect::from_x_y_ranges(from..=to, frame.y_range()),
+                0.0,
+                theme::colour(peer).gamma_multiply(0.16),
+            )
+        };
+        analysis
+            .unfinished_gap(peer)
+            .filter(|gap| lane.stalls.back().is_none_or(|last| last.from < gap.0))
+            .map(|(from, to)| band(x(from), x(to)));
         while let Some(stall) = lane.stalls.get(lane.stalls.partition_point(|stall| x(stall.to) <= drawn_to))
         {
             let from = x(stall.from).max(drawn_to);
@@ -71,11 +100,7 @@ pub fn marks(
                 break;
             }
             drawn_to = x(stall.to).max(from + 1.0);
-            painter.rect_filled(
-                Rect::from_x_y_ranges(from..=drawn_to, frame.y_range()),
-                0.0,
-                theme::colour(peer).gamma_multiply(0.16),
-            );
+            band(from, drawn_to);
         }
     }
     let name = |peer: PeerId| printable(&analysis.header().profile.peers[peer].name);
@@ -86,9 +111,11 @@ pub fn marks(
             Mark::Pause { peer } => (format!("{} pauses", name(peer)), theme::WARNING),
             Mark::Resume { peer } => (format!("{} resumes", name(peer)), theme::GOOD),
             Mark::Left { peer } => (format!("{} has left", name(peer)), theme::WARNING),
+            Mark::Jam { peer } => (format!("{} jams", name(peer)), theme::BAD),
+            Mark::Deadlock { peer } => (format!("{} deadlocks", name(peer)), theme::BAD),
             Mark::Desync => ("desync".into(), theme::BAD),
         };
-        painter.vline(x(time), frame.y_range(), (if mark == Mark::Desync { 2.5 } else { 1.0 }, colour));
+        painter.vline(x(time), frame.y_range(), (if colour == theme::BAD { 2.5 } else { 1.0 }, colour));
         if let Some(row) = written_to.iter().position(|&end| end < x(time)).filter(|_| with_words) {
             let place = pos2(x(time) + 4.0, frame.top() + 2.0 + 13.0 * row as f32);
             written_to[row] =

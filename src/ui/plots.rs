@@ -6,7 +6,7 @@ use super::{overlay, theme};
 use crate::analysis::{Analysis, Bucket, Line};
 use crate::report::figure;
 use crate::units::{Interval, MAX_PEERS, PeerId, text::printable};
-use eframe::egui::{self, Align2, Color32, Id, RichText, Sense, TextStyle, Ui};
+use eframe::egui::{self, Align2, Color32, RichText, Sense, TextStyle, Ui};
 use egui_plot::{HoverPosition, LineStyle, MarkerShape, Plot, PlotBounds, PlotResponse, Points};
 use std::ops::Range;
 
@@ -192,8 +192,27 @@ impl Plots {
         };
         let data = traces.iter().flat_map(|trace| [&trace.line, &trace.dots, &trace.hitches]).flatten();
         let visible: Vec<_> = data.filter(|point| range.contains(&point[0])).map(|point| point[1]).collect();
-        let values =
-            visible.iter().copied().chain(guides.iter().flat_map(|guide| &guide.2).map(|point| point[1]));
+        // One outage must not flatten everything else. What is cut off is written at the edge.
+        let most = match chart.line {
+            Line::FrameInterval => {
+                0.0..guides.iter().flat_map(|guide| &guide.2).map(|point| point[1] * 4.0).fold(1.0, f64::max)
+            }
+            Line::Requested => {
+                traces.iter().flat_map(|trace| &trace.line).fold(-10.0..10.0, |most: Range<f64>, point| {
+                    most.start.min(point[1] * 1.1)..most.end.max(point[1] * 1.1)
+                })
+            }
+            _ => f64::MIN..f64::MAX,
+        };
+        let beyond = visible
+            .iter()
+            .copied()
+            .filter(|value| !most.contains(value))
+            .max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        let values = visible
+            .iter()
+            .map(|value| value.clamp(most.start, most.end))
+            .chain(guides.iter().flat_map(|guide| &guide.2).map(|point| point[1]));
         let height = rounded(
             values.fold(chart.least.clone(), |so_far, value| so_far.start.min(value)..so_far.end.max(value)),
         );
@@ -206,7 +225,7 @@ impl Plots {
             .allow_boxed_zoom(false)
             .allow_axis_zoom_drag(false)
             .allow_double_click_reset(false)
-            .link_cursor(Id::unique("time"), [true, false])
+            .link_cursor(ui.scope_id().with("time"), [true, false])
             .y_axis_min_width(40.0)
             .grid_color(theme::GRID)
             .y_grid_spacer(|input| overlay::grid(input.bounds, 4.0))
@@ -259,6 +278,9 @@ impl Plots {
         traces.iter().for_each(|trace| overlay::line(ui, &shown.transform, &trace.line, trace.peer));
         for Trace { peer, line, .. } in &traces {
             overlay::name(ui, &shown.transform, line, &players[*peer].name, *peer);
+        }
+        if let Some(value) = beyond.filter(|value| !height.contains(value)) {
+            overlay::off_scale(ui, &shown.transform, value, unit);
         }
         if visible.is_empty() {
             let (middle, font) = (shown.transform.frame().center(), TextStyle::Small.resolve(ui.style()));

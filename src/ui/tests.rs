@@ -185,7 +185,7 @@ fn the_link_sliders_impair_a_real_link_and_say_so() {
 fn a_click_on_the_field_is_a_command_that_waits_for_the_delay() {
     let mut app = playing("[[peer]]\npacer = 'vsync'\n[[peer]]");
     app.until(|app| app.says("Feel the delay"));
-    assert!(app.says("asked 50 Hz, can reach 60 Hz evenly") && app.says("vsync pacer (emulated)"));
+    assert!(app.says("asked 50 Hz, can reach 60 Hz") && app.says("vsync pacer (emulated)"));
     assert_eq!(app.analysis(|analysis| analysis.header().devices[0].refresh_hz), Some(120.0));
     app.click("Game field");
     let latency = |app: &Window| app.analysis(|analysis| analysis.summary().peers[0].command_latency_ms);
@@ -269,4 +269,64 @@ fn on_a_phone_it_is_one_column_of_finger_sized_controls() {
             tops.is_sorted_by_key(|area| area.top() as i32) && tops.iter().all(|area| area.left() < 24.0)
         );
     }
+}
+
+#[test]
+fn under_classic_a_slider_acts_on_both_and_a_commands_life_is_shown() {
+    let mut app = playing("settings.protocol = 'classic'\npeer = [{ commands_at = [5] }, {}]");
+    app.until(|app| app.says("Protocol: classic"));
+    app.slide("Check cadence", 0.0);
+    app.until(|app| {
+        app.analysis(|analysis| {
+            analysis.summary().segments.get(1).is_some_and(|segment| segment.peers[1].ticks > 0)
+        })
+    });
+    app.click("Commands");
+    app.until(|app| app.ui.query_all_by_label("run").count() == 2);
+    let counts = ["issued", "answered", "agreed", "announced", "scheduled"]
+        .map(|stage| app.ui.query_all_by_label(stage).count());
+    assert_eq!((counts, app.says("The command of a, tick 5")), ([1, 1, 1, 2, 2], true));
+}
+
+#[test]
+fn emulated_cocos_ios_asked_for_20_ms_gives_60_hz_and_the_app_says_why() {
+    let mut app = playing(
+        "settings = { protocol = 'classic', drift_control = 'off' }\npeer = [{ pacer = 'cocos-ios', refresh_hz = 60 }, {}]",
+    );
+    app.until(|app| app.analysis(|analysis| analysis.summary().peers[0].ticks > 90));
+    let frame_ms = app.analysis(|analysis| analysis.summary().peers[0].frame_interval_ms).unwrap().p50;
+    assert!((15.5..18.0).contains(&frame_ms), "{frame_ms}");
+    assert!(
+        app.says("20 ms (50 Hz) requested, and 16.667 ms (60 Hz) achieved")
+            && app.says("rounded down")
+            && app.says("cocos-ios pacer (emulated)")
+    );
+}
+
+#[test]
+fn one_profile_stands_under_classic_and_strict_side_by_side() {
+    let mut app = window(feed::load("classic-jam".as_ref()).unwrap(), [1_280.0, 800.0]);
+    app.until(|app| app.says("Classic and strict"));
+    app.click("Classic and strict");
+    app.until(|app| app.says("No finding."));
+    let (jam, clean) = (
+        app.ui.get_by_label_contains("Findings: jam on a").rect(),
+        app.ui.get_by_label("No finding.").rect(),
+    );
+    assert!(jam.right() < clean.left() && app.says("Both are simulated"));
+    app.click("Run strict on loopback");
+    app.until(|app| app.says("Protocol: strict"));
+}
+
+#[test]
+fn the_probe_page_measures_every_pacer() {
+    let mut app = demo();
+    app.click("Probe");
+    app.click("Measure");
+    app.until(|app| app.says("Clock step"));
+    assert!(
+        app.says("Display rate: 120 Hz")
+            && app.says("cocos-win32 (emulated)")
+            && app.says("precise (native)")
+    );
 }

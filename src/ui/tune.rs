@@ -2,7 +2,7 @@
 
 use super::theme;
 use crate::analysis::Segment;
-use crate::settings::{self, Change, DriftControl, Impairment, Named};
+use crate::settings::{self, Change, DriftControl, Impairment, Named, Protocol};
 use crate::units::{Interval, Share, Span, Spelt};
 use eframe::egui::{self, ComboBox, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
@@ -166,17 +166,20 @@ impl Tune {
             ComboBox::from_label("Drift control").selected_text(control.name()).show_ui(ui, |ui| {
                 DriftControl::ALL
                     .iter()
+                    .filter(|&&each| settings.protocol.has(each))
                     .for_each(|&each| _ = ui.selectable_value(&mut control, each, each.name()));
             });
             change.drift_control = Some(control).filter(|&control| control != settings.drift_control);
-            change.sends_per_tick = count(
-                ui,
-                "Sends per tick",
-                settings.sends_per_tick,
-                1.0..=8.0,
-                settings::SENDS_PER_TICK,
-                "sends",
-            );
+            if settings.protocol == Protocol::Strict {
+                change.sends_per_tick = count(
+                    ui,
+                    "Sends per tick",
+                    settings.sends_per_tick,
+                    1.0..=8.0,
+                    settings::SENDS_PER_TICK,
+                    "sends",
+                );
+            }
             if ui.checkbox(&mut rate, "Give the interval in Hz").changed() {
                 self.as_rate = Some(rate);
             }

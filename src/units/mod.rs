@@ -147,6 +147,23 @@ impl Div<i64> for Span {
 pub struct Exact(i128);
 
 impl Exact {
+    /// A 256th of a nanosecond: more than the rounding of a day's intervals, and less than any true difference.
+    const TOLERANCE: i128 = 1 << 24;
+
+    /// As the exact fractions would compare.
+    pub fn is_at_most(self, other: Self) -> bool {
+        self.0 <= other.0 + Self::TOLERANCE
+    }
+
+    /// How many whole `parts` fit in this, as the exact fractions would have it.
+    pub fn holds(self, part: Self) -> u64 {
+        ((self.0 + Self::TOLERANCE) / part.0.max(1)).max(0) as u64
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        Self((self.0 as f64 * factor) as i128)
+    }
+
     pub fn rounded(self) -> Span {
         Span(((self.0 + (1 << 31)) >> 32).clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }

@@ -3,23 +3,21 @@
 //! Peers form a star. A joiner's only neighbour is the host, which relays the other streams.
 
 mod arrivals;
-mod checks;
-mod echoes;
+
 mod receive;
 mod send;
 mod stream;
 
-pub use checks::Mismatch;
-pub use receive::{Arrival, Verdict};
+pub use receive::Arrival;
 pub use stream::{Body, Entry};
 
+use super::checks::{Checks, Mismatch};
+use super::echoes::Echoes;
 use crate::drift::{Lead, Reading};
 use crate::event::{EndReason, Hash, Kind, Log};
 use crate::settings::{Change, Settings};
 use crate::units::{HOST, MAX_PEERS, PeerId, Span, Tick, Time};
 use arrivals::Arrivals;
-use checks::Checks;
-use echoes::Echoes;
 use std::collections::VecDeque;
 use stream::Stream;
 
@@ -185,11 +183,11 @@ impl Strict {
     }
 
     /// What drift control needs for one tick.
-    pub fn take_reading(&mut self, own_work: Span) -> Reading {
+    pub fn take_reading(&mut self) -> Reading {
         let total = self.present().fold(Span::ZERO, |total, other| total + other.lead.lead());
         Reading {
             lead: total / self.present().count().max(1) as i64,
-            work: self.present().fold(own_work, |most, other| most.max(other.work)),
+            work: self.present().fold(Span::ZERO, |most, other| most.max(other.work)),
             check_gap: self.check_gap.take(),
         }
     }

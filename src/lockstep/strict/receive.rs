@@ -1,26 +1,14 @@
 //! Reading datagrams. One that is wrong anywhere changes nothing.
 
-use super::stream::change_in;
 use super::{Mismatch, Strict};
 use crate::event::{Hash, Kind, Log};
-use crate::lockstep::wire::{self, Head, Item};
+use crate::lockstep::Verdict;
+use crate::lockstep::wire::{self, Head, Item, change_in};
 use crate::settings::COMMAND_BYTES;
 use crate::units::{HOST, PeerId, Span, Time};
 
 /// No counter gets here in a million years, and sums of two cannot overflow.
 const MAX_COUNT: u64 = 1 << 60;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// `newest` is false for a datagram that was overtaken.
-    Taken {
-        newest: bool,
-    },
-    Replayed,
-    Malformed,
-    /// From a peer that has left.
-    Ignored,
-}
 
 #[derive(Clone, Copy)]
 pub struct Arrival {

@@ -116,8 +116,8 @@ impl Strict {
                 put(Item::Check { tick, hash: hash.0.to_le_bytes() });
             }
         }
-        for echo in other.echoes.take(now) {
-            put(echo);
+        for (number, held_us) in other.echoes.take(now) {
+            put(Item::Echo { number, held_us });
         }
     }
 

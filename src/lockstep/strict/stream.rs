@@ -4,7 +4,7 @@
 //! Empty ticks therefore cost nothing, and one tick's commands may span many datagrams.
 
 use crate::event::EndReason;
-use crate::lockstep::wire::Item;
+use crate::lockstep::wire::{Item, change_in, change_json};
 use crate::settings::Change;
 use crate::units::{Tick, Time};
 use std::collections::{BTreeMap, VecDeque};
@@ -35,13 +35,9 @@ pub enum Body {
 
 impl Body {
     pub fn change(change: Change) -> Self {
-        let json = serde_json::to_vec(&change).expect("a change is plain data");
+        let json = change_json(&change);
         Self::Change { change: Box::new(change), json }
     }
-}
-
-pub fn change_in(json: &[u8]) -> Option<Change> {
-    serde_json::from_slice(json).ok().filter(Change::is_within_limits)
 }
 
 impl Entry {

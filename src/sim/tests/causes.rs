@@ -52,3 +52,29 @@ fn an_interval_that_the_display_cannot_keep_is_the_pacers_fault() {
     assert_near(run.peer(1).hitch_share, 0.2, 0.001);
     assert_near(run.peer(1).speed, 1.0, 0.001);
 }
+
+#[test]
+fn a_peer_that_is_frozen_until_it_times_out_is_to_blame_and_no_longer_counts_for_drift() {
+    let three = "duration=10s \n settings.timeout=2s \n peer=[{}, {}, {}]";
+    let frozen = run(&format!("{three} \n event=[{{at='2s', for='4s', kind='freeze', peer='c'}}]"));
+    assert_eq!([frozen.causes(0), frozen.causes(1)], [[Cause::Peer]; 2]);
+    assert_near(frozen.peer(0).drift_ms.unwrap().p95, 0.0, 1.0);
+    assert_eq!(
+        run(&format!("{three} \n event=[{{at='2s', kind='outage', peer='c'}}]")).causes(0),
+        [Cause::Network]
+    );
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_verdict_names_the_peer_whose_work_slows_the_run_and_plants_that_never_struck() {
+    use crate::report::words;
+    for control in ["smooth", "off"] {
+        let summary = run(&format!(
+            "settings.drift_control={control} \n peer.b.work=25ms \n fault=[{{kind='extra-draw', tick=9999}}]"
+        ))
+        .summary;
+        assert!(words::verdict(&summary.peers).ends_with("because a tick takes 25.00 ms of work on b."));
+        assert_eq!(words::caveats(&summary), ["The run ended before its extra-draw on b at tick 9999."]);
+    }
+}

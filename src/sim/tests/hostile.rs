@@ -10,7 +10,10 @@ use proptest::test_runner::RngSeed;
 const CALM: f64 = 8.0;
 
 fn peer() -> impl Strategy<Value = String> {
-    let pacer = (select(&["precise", "vsync"][..]), select(&[30, 60, 144][..]));
+    let pacer = (
+        select(&["precise", "precise", "vsync", "vsync", "cocos-win32", "cocos-android", "cocos-ios"][..]),
+        select(&[30, 60, 144][..]),
+    );
     (pacer, -20_000..20_000, 0..400, 0..6, 0..60, select(&[1, 8, 300][..])).prop_map(
         |((pacer, hz), ppm, start, work, rate, bytes)| {
             format!(
@@ -113,11 +116,12 @@ proptest! {
     }
 
     #[test]
-    fn no_bytes_upset_a_peer(datagrams in prop::collection::vec(prop::collection::vec(prop_oneof![0..12_u8, any::<u8>()], 0..40), 1..60)) {
-        let mut peer = profile("").peer(1, None);
+    fn no_bytes_upset_a_peer(protocol in select(&["strict", "classic"][..]), datagrams in prop::collection::vec(prop::collection::vec(prop_oneof![0..12_u8, any::<u8>()], 0..40), 1..60)) {
+        let header = header(profile(&format!("settings.protocol={protocol}")));
+ let mut peer = header.profile.peer(1, header.pacers());
         for (index, datagram) in datagrams.iter().enumerate() {
             let now = Time::after_start(Span::millis(index as i64));
-            peer.handle_datagram(now, HOST, datagram);
+            peer.handle_packet(now, HOST, datagram);
             peer.handle_wake(|| now);
             while peer.poll_send(now, &mut Vec::new()).is_some() {}
         }

@@ -2,6 +2,8 @@
 //! 20 ms, delay 10, a check every 7 ticks, 60 s, and precise peers `a` and `b`.
 
 mod causes;
+mod classic;
+mod cocos;
 mod drift;
 mod figures;
 mod hostile;
@@ -27,8 +29,12 @@ fn profile(keys: &str) -> Profile {
 }
 
 fn run(keys: &str) -> Run {
-    let header = header(profile(keys));
-    let (sim, mut analysis, mut events) = (Sim::new(&header.profile), Analysis::new(header), Vec::new());
+    run_profile(profile(keys))
+}
+
+fn run_profile(profile: Profile) -> Run {
+    let header = header(profile);
+    let (sim, mut analysis, mut events) = (Sim::new(&header), Analysis::new(header), Vec::new());
     let reason = sim.run(|event| {
         events.push((analysis.add(event), event.clone()));
         ControlFlow::Continue(())

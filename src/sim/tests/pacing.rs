@@ -53,11 +53,12 @@ fn display(hz: impl Fn(f64) -> f64, noise_ms: f64) -> Box<dyn Pacer> {
 fn alone(pacer: Box<dyn Pacer>, seconds: f64, sleep: impl Fn(Time, Span) -> Span) -> (Run, Span) {
     let header =
         header(profile("settings.interval=60Hz \n settings.drift_control=off \n settings.timeout=1h"));
-    let mut peer = Peer::new(header.profile.setup(0), pacer, Demo::new(1, 2, vec![]));
+    let mut peer =
+        Peer::new(header.profile.setup(0, header.pacers()), pacer, Demo::new(1, Protocol::Strict, 2, vec![]));
     let mut datagram = Vec::new();
     wire::put(&mut datagram, 99, &Head { number: 0, position_us: 0, earliness_us: None, work_us: 0 });
     wire::put(&mut datagram, 99, &(Item::Stream { issuer: 1, first: 0 }, Item::Sealed { tick: 1 << 40 }));
-    peer.handle_datagram(Time::ZERO, 1, &datagram);
+    peer.handle_packet(Time::ZERO, 1, &datagram);
 
     let (mut analysis, mut events, mut longest_spin) = (Analysis::new(header), Vec::new(), Span::ZERO);
     let mut timer = Scripted { now: Time::ZERO, sleep, spun: Span::ZERO };

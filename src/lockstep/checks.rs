@@ -4,7 +4,7 @@ use crate::event::Hash;
 use crate::units::{MAX_PEERS, PeerId, Tick};
 use std::collections::VecDeque;
 
-/// Peers are never further apart than the longest delay, so this many checks always overlap.
+/// Strict peers are never further apart than the longest delay, so this many checks always overlap.
 const KEPT: usize = 4_096;
 
 /// The states came to differ after tick `from` or on it, and by tick `to`.

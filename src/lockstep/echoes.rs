@@ -3,7 +3,6 @@
 //! Every datagram is echoed once. Echoing only the latest would favour the quick ones, and make a
 //! jittery link look better than it is.
 
-use crate::lockstep::wire::Item;
 use crate::units::{Span, Time};
 use std::collections::VecDeque;
 
@@ -42,10 +41,10 @@ impl Echoes {
         self.waiting.push_back((number, at));
     }
 
-    /// The echoes for a datagram that leaves now.
-    pub fn take(&mut self, now: Time) -> impl Iterator<Item = Item<'static>> {
+    /// The echoes for a datagram that leaves now: each one's number, and the microseconds held.
+    pub fn take(&mut self, now: Time) -> impl Iterator<Item = (u64, u32)> {
         self.waiting.drain(..).filter_map(move |(number, at)| {
-            Some(Item::Echo { number, held_us: (now - at).max(Span::ZERO).as_micros().try_into().ok()? })
+            Some((number, (now - at).max(Span::ZERO).as_micros().try_into().ok()?))
         })
     }
 

@@ -1,0 +1,48 @@
+//! A probe's results in words, for the terminal and the app.
+
+use super::{figure, terminal};
+use crate::platform::Probe;
+
+pub fn facts(probe: &Probe) -> [String; 4] {
+    let overshoot = probe.sleep_overshoot_ms.map_or(figure::NO_DATA.into(), |stats| {
+        format!(
+            "{:.3} ms at p50, {:.3} ms at p99 and {:.3} ms at most, in {} sleeps",
+            stats.p50, stats.p99, stats.max, stats.count
+        )
+    });
+    let display =
+        probe.display_hz.map_or("no data; only the app can ask, and not every system says".into(), |hz| {
+            format!("{}, as the system reports it", figure::hz(hz))
+        });
+    [
+        format!("Measured on this {} device. Clock step: {} ns.", probe.platform, probe.clock_step_ns),
+        format!("Overshoot of a 1 ms sleep: {overshoot}."),
+        format!("Display rate: {display}."),
+        format!(
+            "Emulated pacers ran in real time against a modelled {} display and {} ms timer.",
+            figure::hz(probe.emulated_refresh_hz),
+            probe.emulated_timer_resolution_ms
+        ),
+    ]
+}
+
+/// The first row is the heads.
+pub fn rows(probe: &Probe) -> Vec<Vec<String>> {
+    let rows = probe.pacers.iter().map(|paced| {
+        let achieved = format!("{:.1} Hz", paced.achieved_hz);
+        vec![
+            format!("{} ({})", paced.pacer, paced.pacer_is),
+            figure::hz(paced.requested_hz),
+            achieved,
+            figure::ms(Some(paced.longest_gap_ms)),
+        ]
+    });
+    [["pacer", "requested", "achieved", "longest gap"].map(String::from).to_vec()]
+        .into_iter()
+        .chain(rows)
+        .collect()
+}
+
+pub fn text(probe: &Probe) -> String {
+    format!("{}\n\n{}", facts(probe).join("\n"), terminal::table(1, rows(probe)))
+}

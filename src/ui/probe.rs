@@ -1,0 +1,46 @@
+//! The Probe page.
+
+use super::theme;
+use crate::platform::{self, Probe};
+use crate::report;
+use eframe::egui::{Grid, ScrollArea, Ui};
+use std::thread::{self, JoinHandle};
+
+#[derive(Default)]
+pub struct ProbePage {
+    job: Option<JoinHandle<Probe>>,
+    result: Option<Probe>,
+}
+
+impl ProbePage {
+    pub fn show(&mut self, ui: &mut Ui, monitor_hz: Option<f64>, run_is_going: bool) {
+        ui.heading("What this device's timers can do");
+        if let Some(job) = self.job.take_if(|job| job.is_finished()) {
+            self.result = job.join().ok();
+        }
+        if run_is_going {
+            ui.label(theme::faint(
+                "A run is going on, and the two share the processor. Stop it for the cleanest figures.",
+            ));
+        }
+        if self.job.is_some() {
+            ui.label("Measuring, for about 6 s...");
+            ui.ctx().request_repaint_after(std::time::Duration::from_millis(250));
+        } else if ui.button("Measure").clicked() {
+            self.job = Some(thread::spawn(move || platform::probe(&platform::usual_intervals(), monitor_hz)));
+        }
+        let Some(probe) = &self.result else { return };
+        report::probe::facts(probe).into_iter().for_each(|fact| _ = ui.label(fact));
+        let table = |ui: &mut Ui| {
+            for (index, row) in report::probe::rows(probe).into_iter().enumerate() {
+                row.into_iter().for_each(|cell| {
+                    _ = ui.label(if index == 0 { theme::faint(cell) } else { theme::figure(cell) })
+                });
+                ui.end_row();
+            }
+        };
+        theme::compact(ui, |ui| {
+            ScrollArea::horizontal().show(ui, |ui| Grid::new("probe").spacing([14.0, 2.0]).show(ui, table))
+        });
+    }
+}
