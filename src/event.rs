@@ -28,7 +28,7 @@ named!(Absence {
 });
 
 named!(
-    /// The life of a command. The middle four are classic's, and `Delivered` is strict's.
+    /// The life of a command. Only classic has the four after `Issued`.
     Stage {
     Issued = "issued",
     Answered = "answered",

@@ -3,6 +3,7 @@
 use super::theme;
 use crate::analysis::{PeerSummary, SegmentSummary, Stats, Summary};
 use crate::report::{figure, words};
+use crate::settings::Protocol;
 use crate::units::text::printable;
 use eframe::egui::{Grid, RichText, ScrollArea, Ui};
 
@@ -33,15 +34,12 @@ fn describe(index: usize, segment: &SegmentSummary) -> [String; 2] {
         settings.delay_ticks,
         settings.check_ticks
     );
-    [
-        sliders,
-        format!(
-            "drift {}, sends {}; {}",
-            settings.drift_control,
-            settings.sends_per_tick,
-            words::link(&segment.link)
-        ),
-    ]
+    let sends = if settings.protocol == Protocol::Strict {
+        format!(", sends {}", settings.sends_per_tick)
+    } else {
+        String::new()
+    };
+    [sliders, format!("drift {}{sends}; {}", settings.drift_control, words::link(&segment.link))]
 }
 
 fn smooth(peer: &PeerSummary) -> RichText {

@@ -117,9 +117,9 @@ pub fn marks(
         };
         painter.vline(x(time), frame.y_range(), (if colour == theme::BAD { 2.5 } else { 1.0 }, colour));
         if let Some(row) = written_to.iter().position(|&end| end < x(time)).filter(|_| with_words) {
-            let place = pos2(x(time) + 4.0, frame.top() + 2.0 + 13.0 * row as f32);
+            let place = pos2(x(time) + 4.0, frame.bottom() - 1.0 - 12.0 * row as f32);
             written_to[row] =
-                painter.text(place, Align2::LEFT_TOP, words, FontId::proportional(11.0), colour).right();
+                painter.text(place, Align2::LEFT_BOTTOM, words, FontId::proportional(11.0), colour).right();
         }
     }
     if let Some(Chosen { hitch, .. }) = chosen {

@@ -230,7 +230,11 @@ impl Plots {
             .grid_color(theme::GRID)
             .y_grid_spacer(|input| overlay::grid(input.bounds, 4.0))
             .x_grid_spacer(move |input| overlay::grid(input.bounds, columns as f64 / 90.0))
-            .x_axis_formatter(|mark, _| format!("{} s", overlay::tick_label(mark)))
+            .x_axis_formatter(move |mark, range| {
+                let has_room =
+                    (range.end() - mark.value) / (range.end() - range.start()) * columns as f64 > 18.0;
+                if has_room { format!("{} s", overlay::tick_label(mark)) } else { String::new() }
+            })
             .y_axis_formatter(|mark, _| overlay::tick_label(mark))
             .label_formatter(move |hover| match hover {
                 HoverPosition::NearDataPoint { plot_name, position, .. } => Some(format!(

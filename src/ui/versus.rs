@@ -31,7 +31,7 @@ fn simulate(profile: Profile) -> Side {
     let analysis = sim::analyse(Analysis::with_plots(sim::header(profile)));
     let mut plots = Plots::default();
     plots.axis.set_now(analysis.reached().as_secs());
-    plots.axis.show_all();
+    plots.axis.pan(f64::MIN);
     Side { summary: analysis.summary(), analysis, plots }
 }
 
@@ -122,6 +122,7 @@ impl Side {
         });
         ui.add_space((top + 64.0 - ui.cursor().top()).max(0.0));
         figures::by_peer(ui, &self.summary.peers);
+        ui.horizontal_wrapped(|ui| self.plots.axis.controls(ui, false));
         self.plots.show(ui, &self.analysis, 440.0, true);
         banner::diagnoses(ui, &self.summary.diagnoses);
         clicked.inner
