@@ -16,7 +16,8 @@ pub struct Source {
 impl Source {
     pub fn from_text(label: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { label: label.into(), text }
+        // Text copied from a web page has no-break spaces where TOML wants plain ones.
+        Self { label: label.into(), text: text.replace('\u{a0}', " ") }
     }
 
     /// Takes UTF-8, UTF-16 with a byte order mark, and what older Windows editors save.

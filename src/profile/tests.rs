@@ -97,7 +97,7 @@ fn overrides_reach_any_key_and_take_the_blame_for_their_own() {
 
 #[test]
 fn files_from_windows_editors_read_the_same() {
-    let text = "name = \"Café\"\r\n[link]\r\ndelay = \"2,5 ms\"\r\n";
+    let text = "name = \"Café\"\r\n[link]\r\ndelay =\u{a0}\"2,5 ms\"\r\n";
     let utf16 =
         |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
     let ansi = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
