@@ -2,25 +2,36 @@
 
 use super::commands::Divergence;
 use super::summary::SegmentSummary;
-use super::{Analysis, PeerSummary};
+use super::tally::{Leads, Waits};
+use super::{Analysis, PeerSummary, Segment};
 use crate::event::CommandId;
 use crate::pacer::{Reach, Spec};
 use crate::settings::{PacerKind, Protocol, named};
-use crate::units::{Interval, PeerId, Tick};
+use crate::units::{Interval, PeerId, Span, Tick};
 use serde::Serialize;
 
-/// Fewer mistaken slowdowns than this are no pattern.
-const MISTAKES_TO_TELL: u64 = 3;
+/// Fewer slowdowns than this are no pattern.
+const SLOWDOWNS_TO_TELL: u64 = 3;
 const USE_STRICT: &str = "Use the strict protocol";
 
-named!(Flaw {
+named!(
+/// The gravest first.
+Flaw {
     Jam = "jam",
     Deadlock = "deadlock",
     DifferentTicks = "different-ticks",
     DifferentOrder = "different-order",
     TransitAsDrift = "transit-as-drift",
+    LateCommands = "late-commands",
     UnreachableInterval = "unreachable-interval",
 });
+
+impl Flaw {
+    /// Whether it is, or explains, one of the summary's findings.
+    pub fn is_a_finding(self) -> bool {
+        self < Self::TransitAsDrift
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Diagnosis {
@@ -58,8 +69,21 @@ impl Analysis {
         for (peer, record) in self.records.iter().enumerate() {
             found.extend(record.jam.map(|(tick, heads)| self.jam(peer, tick, &heads)));
             found.extend(record.deadlock.map(|tick| {
-                let text = format!("Deadlock on {} after tick {tick}: its connection broke, and only a check on that connection ends a pause.", self.name(peer));
-                self.diagnosis(Flaw::Deadlock, peer, tick, text, format!("{USE_STRICT}, which resumes by itself, or reconnect and send again what was lost."))
+                let text = format!(
+                    "Deadlock on {} after tick {tick}: its connection broke, and only a check on \
+                     that connection ends a pause.",
+                    self.name(peer)
+                );
+                self.diagnosis(
+                    Flaw::Deadlock,
+                    peer,
+                    tick,
+                    text,
+                    format!(
+                        "{USE_STRICT}, which resumes by itself, or reconnect and send again what was \
+                     lost."
+                    ),
+                )
             }));
         }
         for (index, segment) in segments.iter().enumerate() {
@@ -67,6 +91,7 @@ impl Analysis {
             let is_new = index == 0 || segments[index - 1].settings.interval != segment.settings.interval;
             for (peer, summary) in segment.peers.iter().enumerate() {
                 found.extend(self.transit_as_drift(index, peer, summary));
+                found.extend(self.late_commands(index, peer));
                 found.extend(self.unreachable(index, peer, summary).filter(|_| is_new));
             }
         }
@@ -76,7 +101,9 @@ impl Analysis {
 
     fn jam(&self, peer: PeerId, tick: Tick, [ours, theirs]: &[CommandId; 2]) -> Diagnosis {
         let text = format!(
-            "Jam on {} at the check of tick {tick}: it announced {} first, for tick {}, and the other peer announced {} first, for tick {}. The two crossed on the link, and no later command can ever run.",
+            "Jam on {} at the check of tick {tick}: it announced {} first, for tick {}, \
+             and the other peer announced {} first, for tick {}. The two crossed on the \
+             link, and no later command can ever run.",
             self.name(peer),
             self.command(ours),
             ours.target_tick,
@@ -129,25 +156,53 @@ impl Analysis {
             self.name(1 - peer)
         );
         let cure = format!(
-            "{USE_STRICT}, in which a tick waits for its commands. Under classic, a check_ticks longer than the worst delay makes it rarer."
+            "{USE_STRICT}, in which a tick waits for its commands. Under classic, a \
+             check_ticks longer than the worst delay makes it rarer."
         );
         self.diagnosis(Flaw::DifferentTicks, 1 - peer, *tick, text, cure)
     }
 
     fn transit_as_drift(&self, segment: usize, peer: PeerId, summary: &PeerSummary) -> Option<Diagnosis> {
-        let mistakes = self.records[peer].tallies.get(segment)?.mistakes;
-        let mean = |sum: crate::units::Span| sum.as_ms() / mistakes.count as f64;
-        (mistakes.count >= MISTAKES_TO_TELL).then(|| {
+        let Leads { count, seeming, real } = self.records[peer].tallies.get(segment)?.leads;
+        let mean = |sum: Span| (sum.as_ms() / count as f64).round() + 0.0;
+        (count >= SLOWDOWNS_TO_TELL && real < seeming * 3 / 4).then(|| {
+            let speed = summary
+                .speed
+                .filter(|&speed| speed < 1.0)
+                .map(|speed| format!(" It runs at {:.1}% of real time.", speed * 100.0));
+            let (name, seeming, real, speed) =
+                (&summary.name, mean(seeming), mean(real), speed.unwrap_or_default());
             let text = format!(
-                "{} takes transit time for drift: at {} checks it slowed down for a lead of {:.0} ms on average, when its true lead was {:.0} ms.{}",
-                summary.name, mistakes.count, mean(mistakes.seeming), mean(mistakes.real).round() + 0.0,
-                summary.speed.map(|speed| format!(" It runs at {:.1}% of real time.", speed * 100.0)).unwrap_or_default(),
+                "{name} takes transit time for drift: at {count} checks it slowed down for a lead of \
+                 {seeming} ms on average, when its true lead was {real} ms.{speed}"
             );
             let cure = match self.header.profile.settings.protocol {
                 Protocol::Strict => "Use drift_control = \"smooth\".".into(),
-                Protocol::Classic => format!("{USE_STRICT} with smooth drift control, or take half the round trip and the wait for a frame off the gap."),
+                Protocol::Classic => format!(
+                    "{USE_STRICT} with smooth drift control, or take half the round trip and the \
+                     wait for a frame off the gap."
+                ),
             };
             self.diagnosis(Flaw::TransitAsDrift, peer, self.segments[segment].from_tick, text, cure)
+        })
+    }
+
+    fn late_commands(&self, segment: usize, peer: PeerId) -> Option<Diagnosis> {
+        let Waits { count, ticks: (least, most) } = self.records[peer].tallies.get(segment)?.waits?;
+        let Segment { from_tick, settings, .. } = self.segments[segment];
+        (settings.protocol == Protocol::Classic && least > Tick::from(settings.delay_ticks)).then(|| {
+            let took = if least == most { least.to_string() } else { format!("{least} to {most}") };
+            let text = format!(
+                "The commands of {} are meant to run after {} ticks, and took {took} ({count} ran): the other \
+                 peer re-times each, and none runs until {} ticks after the check that schedules it.",
+                self.name(peer),
+                settings.delay_ticks,
+                settings.check_ticks,
+            );
+            let cure = format!(
+                "{USE_STRICT}, in which a command runs after exactly its delay, or lower check_ticks."
+            );
+            self.diagnosis(Flaw::LateCommands, peer, from_tick, text, cure)
         })
     }
 
@@ -156,17 +211,22 @@ impl Analysis {
         let (reach, interval) = (segment.reach[peer], segment.settings.interval);
         let rate = 1.0 / reach.period.as_secs() / interval.hz();
         let outcome = if (rate - 1.0).abs() > 0.01 {
-            format!("{} achieved, which is speed {rate:.2}", both_ways(reach.hz))
+            format!(
+                "{} achieved unless something holds it back, which is speed {rate:.2}",
+                both_ways(reach.hz)
+            )
         } else if reach.longest_gap > interval.hitch_threshold() {
             format!("achieved only on average, with gaps of up to {:.1} ms", reach.longest_gap.as_ms())
         } else {
             return None;
         };
         let (why, cure) = why_unreachable(spec, interval, reach);
-        let seen = summary
-            .frame_interval_ms
-            .map(|stats| format!(" The median frame interval in this run is {:.2} ms.", stats.p50))
-            .unwrap_or_default();
+        let seen = summary.frame_interval_ms.zip(summary.speed).map_or(String::new(), |(frames, speed)| {
+            format!(
+                " In this run the median frame interval is {:.2} ms, and the speed {speed:.2}.",
+                frames.p50
+            )
+        });
         let text = format!(
             "{} cannot keep the interval: {} requested, and {outcome}. {} {why}.{seen}",
             summary.name,
@@ -182,7 +242,8 @@ fn why_unreachable(spec: Spec, interval: Interval, reach: Reach) -> (String, Str
     match spec.kind {
         PacerKind::CocosIos => (
             format!(
-                "takes every nth refresh of its {display} Hz display, where n is 60 times the interval in seconds, rounded down"
+                "takes every nth refresh of its {display} Hz display, where n is 60 times \
+                 the interval in seconds, rounded down"
             ),
             if display == 60.0 {
                 format!("Use 60, 30 or 20 Hz, or {count_ticks}.")
@@ -196,7 +257,8 @@ fn why_unreachable(spec: Spec, interval: Interval, reach: Reach) -> (String, Str
         ),
         PacerKind::CocosAndroid => (
             format!(
-                "waits for a refresh of its {display} Hz display, and then sleeps for what is left, cut to whole milliseconds"
+                "waits for a refresh of its {display} Hz display, and then sleeps for what \
+                 is left, cut to whole milliseconds"
             ),
             format!("Use {count_ticks}."),
         ),

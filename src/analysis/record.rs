@@ -3,7 +3,7 @@
 use super::clock::CommonClock;
 use super::distribution::Metric;
 use super::hitch::{Cause, Gap};
-use super::tally::{Mistakes, Tally};
+use super::tally::{Leads, Tally, Waits};
 use super::timeline::{Hitch, Lane, Line, Stall};
 use super::tracks::{Lack, Point, Wait};
 use crate::event::{CommandId, EndReason, Event, Hash, Kind, Refused};
@@ -139,13 +139,10 @@ impl Record {
 
     pub fn add_drift(&mut self, point: &Point, drift: Span) {
         self.plot(Line::Drift, point.time, drift.as_ms());
-        if let Some(seeming) = point.seeming_lead.filter(|&seeming| drift < seeming / 2) {
-            let mistakes = &mut self.tallies[point.segment].mistakes;
-            *mistakes = Mistakes {
-                count: mistakes.count + 1,
-                seeming: mistakes.seeming + seeming,
-                real: mistakes.real + drift,
-            };
+        if let Some(seeming) = point.seeming_lead {
+            let leads = &mut self.tallies[point.segment].leads;
+            *leads =
+                Leads { count: leads.count + 1, seeming: leads.seeming + seeming, real: leads.real + drift };
         }
         if point.time >= self.warm {
             self.metrics.drift.record(point.segment, drift.0);
@@ -197,10 +194,14 @@ impl Record {
                     self.metrics.command_round_trip.record(segment, round_trip_ns.0);
                 }
             }
-            Kind::Command { issued_tick, latency_ns: Some(latency), .. } if warm => {
+            Kind::Command { issued_tick, tick, latency_ns: Some(latency), .. } if warm => {
                 // It waited for the delay that held when it was issued.
                 let issued_in = self.boundaries.partition_point(|&from_tick| from_tick <= issued_tick);
                 self.metrics.command_latency.record(issued_in, latency.0);
+                let waited = tick.saturating_sub(issued_tick);
+                let Waits { count, ticks } =
+                    self.tallies[issued_in].waits.get_or_insert(Waits { count: 0, ticks: (waited, waited) });
+                (*count, *ticks) = (*count + 1, (ticks.0.min(waited), ticks.1.max(waited)));
             }
             Kind::Sent { other, packets, bytes } => {
                 let before = std::mem::replace(&mut self.sent[other], (packets, bytes));

@@ -2,7 +2,7 @@
 
 use super::Cause;
 use crate::settings::Named;
-use crate::units::{Exact, Span};
+use crate::units::{Exact, Span, Tick};
 
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -14,8 +14,9 @@ pub struct Tally {
     pub pauses: u64,
     pub packets: u64,
     pub bytes: u64,
-    /// Read for one segment at a time, and so not added up.
-    pub mistakes: Mistakes,
+    /// These two are read for one segment at a time, and so are not added up.
+    pub leads: Leads,
+    pub waits: Option<Waits>,
 
     // The rest leave out the warm-up.
     pub gaps: u64,
@@ -34,12 +35,19 @@ pub struct Tally {
     pub datagrams_received: u64,
 }
 
-/// Slowdowns for a lead that was mostly not there, with the sums of the leads as they seemed and as they were.
+/// Slowdowns at checks, with the sums of the leads as they seemed and as they were.
 #[derive(Clone, Copy, Default)]
-pub struct Mistakes {
+pub struct Leads {
     pub count: u64,
     pub seeming: Span,
     pub real: Span,
+}
+
+/// A peer's own commands, with the fewest and the most ticks from issue to run.
+#[derive(Clone, Copy)]
+pub struct Waits {
+    pub count: u64,
+    pub ticks: (Tick, Tick),
 }
 
 impl Tally {

@@ -53,7 +53,8 @@ pub async fn first(
         }
         if Span::from(began.elapsed()) >= retry {
             return Err(LiveError::new(format!(
-                "cannot reach {host}: {}; check the address, that the host is waiting, and that its firewall lets in TCP and UDP on that port",
+                "cannot reach {host}: {}; check the address, that the host is waiting, and \
+                 that its firewall lets in TCP and UDP on that port",
                 cause.unwrap_or_default()
             )));
         }

@@ -258,7 +258,8 @@ impl Host {
         };
         let names: Vec<_> = missing.iter().map(|&peer| self.profile.peers[peer].name.as_str()).collect();
         ControlFlow::Break(Err(LiveError::new(format!(
-            "waited {wait}, and nobody joined as {}; check the address and the firewall, or give a longer --wait",
+            "waited {wait}, and nobody joined as {}; check the address and the firewall, \
+             or give a longer --wait",
             names.join(" or ")
         ))))
     }

@@ -48,11 +48,17 @@ impl Port {
             }
         }
         sockets.map_err(|cause| {
-        LiveError::new(match cause.kind() {
-            ErrorKind::AddrInUse => format!("cannot listen on {address}: the port is in use; stop what uses it, or listen on another"),
-            _ => format!("cannot listen on {address}: {cause}; give an address of this machine and a port above 1023"),
+            LiveError::new(match cause.kind() {
+                ErrorKind::AddrInUse => format!(
+                    "cannot listen on {address}: the port is in use; stop what uses it, or \
+                 listen on another"
+                ),
+                _ => format!(
+                    "cannot listen on {address}: {cause}; give an address of this machine and a \
+                 port above 1023"
+                ),
+            })
         })
-    })
     }
 }
 

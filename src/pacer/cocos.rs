@@ -3,7 +3,7 @@
 //! Each is generic over the one thing that it asks of the system: a [`CoarseTimer`] or a [`Display`].
 //! Their own times count from the first frame.
 
-use super::{Display, Pacer, Schedule};
+use super::{Display, Frame, Pacer, Schedule};
 use crate::units::{Exact, Interval, Span, Time};
 
 /// Windows' `Sleep(1)`.
@@ -66,8 +66,8 @@ impl<P: Platform> Pacer for Cocos<P> {
         Span::ZERO
     }
 
-    fn takes_tick(&self, frame: Time, last_taken: Option<Time>, _: &Schedule) -> bool {
-        last_taken != Some(frame)
+    fn takes_tick(&self, frame: Frame, _: &Schedule) -> bool {
+        !frame.has_taken
     }
 
     fn runs_on_arrival(&self) -> bool {

@@ -12,6 +12,25 @@ pub use vsync::{Display, SteadyDisplay, Vsync};
 
 use crate::units::{Span, Time};
 
+/// The current frame. Two can begin at the same instant, so its time does not tell it from the last.
+#[derive(Clone, Copy, Default)]
+pub struct Frame {
+    pub began: Time,
+    has_taken: bool,
+    /// When the last frame that took a tick began.
+    last_taken: Option<Time>,
+}
+
+impl Frame {
+    pub fn begin(&mut self, now: Time) {
+        (self.began, self.has_taken) = (now, false);
+    }
+
+    pub fn take_tick(&mut self) {
+        (self.last_taken, self.has_taken) = (Some(self.began), true);
+    }
+}
+
 pub trait Pacer: Send {
     /// When to wake next, given that the thread is free from `free_at`.
     fn next_frame(&mut self, schedule: &Schedule, free_at: Time) -> Time;
@@ -20,9 +39,8 @@ pub trait Pacer: Send {
     /// catching up would be a burst.
     fn begin_frame(&mut self, now: Time, schedule: &Schedule) -> Span;
 
-    /// Whether the frame that began at `frame` takes the next tick. The last was taken by the frame
-    /// at `last_taken`.
-    fn takes_tick(&self, frame: Time, last_taken: Option<Time>, schedule: &Schedule) -> bool;
+    /// Whether `frame` takes the next tick.
+    fn takes_tick(&self, frame: Frame, schedule: &Schedule) -> bool;
 
     /// Whether a stalled tick can run the moment that its commands arrive, or needs a new frame.
     fn runs_on_arrival(&self) -> bool;
@@ -55,8 +73,8 @@ impl Pacer for Precise {
         if late > (schedule.interval() / 2).max(Span::millis(4)) { late } else { Span::ZERO }
     }
 
-    fn takes_tick(&self, frame: Time, last_taken: Option<Time>, _: &Schedule) -> bool {
-        last_taken != Some(frame)
+    fn takes_tick(&self, frame: Frame, _: &Schedule) -> bool {
+        !frame.has_taken
     }
 
     fn runs_on_arrival(&self) -> bool {

@@ -1,7 +1,7 @@
 //! A pacer on a modelled timer or display, and the rates that it can reach there.
 
 use super::cocos::{Android, Cocos, Ios, SteadyTimer, Win32};
-use super::{Pacer, Precise, Schedule, SteadyDisplay, Vsync};
+use super::{Frame, Pacer, Precise, Schedule, SteadyDisplay, Vsync};
 use crate::settings::PacerKind;
 use crate::units::{Interval, Span, Time};
 
@@ -72,12 +72,14 @@ impl Spec {
         mut wait: impl FnMut(Time) -> Time,
     ) -> Vec<Time> {
         let (mut pacer, mut schedule) = (self.build(start), Schedule::new(start, interval));
-        let (mut ticks, mut now) = (Vec::new(), start);
+        let (mut ticks, mut frame, mut now) = (Vec::new(), Frame::default(), start);
         while ticks.len() < count {
             now = wait(pacer.next_frame(&schedule, now));
             let late = pacer.begin_frame(now, &schedule);
             schedule.slip(late);
-            while ticks.len() < count && pacer.takes_tick(now, ticks.last().copied(), &schedule) {
+            frame.begin(now);
+            while ticks.len() < count && pacer.takes_tick(frame, &schedule) {
+                frame.take_tick();
                 ticks.push(now);
                 schedule.advance(interval, 0);
             }

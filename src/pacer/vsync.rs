@@ -1,6 +1,6 @@
 //! Frames come from the display, and ticks are counted against the clock.
 
-use super::{Pacer, Schedule};
+use super::{Frame, Pacer, Schedule};
 use crate::units::{Interval, Span, Time};
 
 /// A source of display callbacks.
@@ -65,13 +65,13 @@ impl<D: Display> Pacer for Vsync<D> {
         if late > self.period.max(schedule.interval()) * 5 / 2 { late } else { Span::ZERO }
     }
 
-    fn takes_tick(&self, frame: Time, last_taken: Option<Time>, schedule: &Schedule) -> bool {
+    fn takes_tick(&self, frame: Frame, schedule: &Schedule) -> bool {
         // A tick goes to the nearest frame. Near the boundary it goes to the one that keeps the
         // cadence, so that noise does not give frames of no ticks and of two in turn.
         let (interval, step) = (schedule.interval(), self.period.min(schedule.interval()));
         let give = (interval / 8).min(step / 3);
-        let in_cadence = last_taken.is_none_or(|last| frame - last >= interval - step / 2);
-        schedule.due() - frame <= step / 2 + if in_cadence { give } else { -give }
+        let in_cadence = frame.last_taken.is_none_or(|last| frame.began - last >= interval - step / 2);
+        schedule.due() - frame.began <= step / 2 + if in_cadence { give } else { -give }
     }
 
     fn runs_on_arrival(&self) -> bool {

@@ -49,8 +49,8 @@ impl ClassicLoop {
         if now - self.next_frame > machine.schedule.interval() {
             machine.schedule.count_from(now);
         }
-        if machine.pacer.takes_tick(now, machine.last_taken, &machine.schedule) {
-            machine.last_taken = Some(now);
+        if machine.pacer.takes_tick(machine.frame, &machine.schedule) {
+            machine.frame.take_tick();
             machine.free_at = now + machine.work;
             if now >= self.stopped_until {
                 self.play_or_wait(machine, now, clock);

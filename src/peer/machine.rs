@@ -4,7 +4,7 @@ use super::bot::Bot;
 use super::history::History;
 use crate::event::{Bytes, Hash, Kind, Log};
 use crate::game::Game;
-use crate::pacer::{Pacer, Schedule};
+use crate::pacer::{Frame, Pacer, Schedule};
 use crate::units::{Interval, PeerId, Span, Tick, Time};
 
 pub struct Machine<G> {
@@ -19,9 +19,7 @@ pub struct Machine<G> {
     pub check_work: Span,
     /// The next tick to run.
     pub tick: Tick,
-    /// When the current frame began, and the last that took a tick.
-    pub frame: Time,
-    pub last_taken: Option<Time>,
+    pub frame: Frame,
     /// When the frame before the current one ended.
     pub idle_since: Time,
     /// The thread is busy or frozen until then.
@@ -40,7 +38,7 @@ pub struct Due<'a> {
 impl<G: Game> Machine<G> {
     /// Returns how far the schedule has to move for a frame this late.
     pub fn begin_frame(&mut self, now: Time, planned: Time) -> Span {
-        self.frame = now;
+        self.frame.begin(now);
         self.log.push_back((now, Kind::Frame { late_ns: now - planned }));
         self.pacer.begin_frame(now, &self.schedule)
     }

@@ -18,7 +18,7 @@ pub use setup::{Cue, Setup};
 use crate::event::{Absence, EndReason, Kind, Log, Refused};
 use crate::game::Game;
 use crate::lockstep::Verdict;
-use crate::pacer::{Pacer, Schedule};
+use crate::pacer::{Frame, Pacer, Schedule};
 use crate::settings::{Change, Protocol};
 use crate::units::{PeerId, Span, Tick, Time};
 use bot::Bot;
@@ -60,8 +60,7 @@ impl<G: Game> Peer<G> {
             work: setup.work,
             check_work: setup.check_work,
             tick: 0,
-            frame: start,
-            last_taken: None,
+            frame: Frame::default(),
             idle_since: start,
             free_at: start,
         };

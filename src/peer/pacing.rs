@@ -62,11 +62,11 @@ impl Pacing {
 
     /// Whether the current frame takes another tick.
     pub fn takes_tick<G>(&mut self, machine: &mut Machine<G>) -> bool {
-        let offered = machine.pacer.takes_tick(machine.frame, machine.last_taken, &machine.schedule);
+        let offered = machine.pacer.takes_tick(machine.frame, &machine.schedule);
         self.owed_ticks += if offered { self.owed_per_frame } else { 0.0 };
         if offered && self.owed_ticks < -SETTLE_AT_TICKS {
             self.owed_ticks += 1.0;
-            machine.schedule.count_from(machine.frame + self.own_period);
+            machine.schedule.count_from(machine.frame.began + self.own_period);
             false
         } else if !offered && self.owed_ticks > SETTLE_AT_TICKS {
             self.owed_ticks -= 1.0;

@@ -110,7 +110,7 @@ impl StrictLoop {
             Phase::Stalled(stall) => {
                 if let Some(next_frame) = stall.next_frame {
                     machine.begin_frame(now, next_frame);
-                    machine.last_taken = Some(now);
+                    machine.frame.take_tick();
                 }
                 if stall.over.is_some() {
                     self.report_open_stall(machine, now);
@@ -130,7 +130,7 @@ impl StrictLoop {
             self.phase = Phase::Idle { next_frame: machine.end_frame(now) };
             return false;
         }
-        machine.last_taken = Some(machine.frame);
+        machine.frame.take_tick();
         while let Some((at, bytes)) = machine.poll_input(now) {
             if self.strict.backlog() < MAX_BACKLOG {
                 self.strict.issue_command(at, bytes);

@@ -96,7 +96,8 @@ impl Source {
             .take(80)
             .collect();
         ProfileError(format!(
-            "{}: `{}` is not TOML: {}; write each key once, and put times, rates, shares and decimal commas in straight quotes, as in delay = \"2,5ms\"",
+            "{}: `{}` is not TOML: {}; write each key once, and put times, rates, shares \
+             and decimal commas in straight quotes, as in delay = \"2,5ms\"",
             self.place(offset),
             line.trim(),
             error.message().trim_end(),

@@ -90,7 +90,8 @@ pub fn desync(desync: &Desync) -> String {
     let what = match desync.fields_at_tick {
         Some(tick) if tick == desync.tick => format!(", in {fields}."),
         Some(tick) => format!(
-            ". That tick had left the history, so raise history_ticks; on tick {tick} the states differ in {fields}."
+            ". That tick had left the history, so raise history_ticks; on tick {tick} \
+             the states differ in {fields}."
         ),
         None => ". There are no snapshots of it to name the fields.".into(),
     };
@@ -135,7 +136,8 @@ pub fn settings(settings: &Settings) -> String {
         Protocol::Classic => format!("missed checks {}", settings.missed_checks()),
     };
     format!(
-        "{protocol}, interval {interval}, delay {delay_ticks}, check every {check_ticks}, drift control {drift_control}, {own}"
+        "{protocol}, interval {interval}, delay {delay_ticks}, check every \
+         {check_ticks}, drift control {drift_control}, {own}"
     )
 }
 

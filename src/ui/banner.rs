@@ -91,7 +91,7 @@ pub fn finding(ui: &mut Ui, summary: &Summary, can_save: bool) -> bool {
 pub fn diagnoses(ui: &mut Ui, diagnoses: &[Diagnosis]) {
     for diagnosis in diagnoses {
         ui.add_space(4.0);
-        let is_finding = !matches!(diagnosis.kind, Flaw::TransitAsDrift | Flaw::UnreachableInterval);
+        let is_finding = diagnosis.kind.is_a_finding();
         ui.label(RichText::new(printable(&diagnosis.text)).color(if is_finding {
             theme::BAD
         } else {

@@ -87,7 +87,10 @@ impl Forms {
                 ui.heading("Host a run");
                 let entered = field(ui, "Profile", &mut self.profile, "a built-in name, or a TOML file");
                 built_in_profiles(ui, &self.profile).inspect(|name| self.profile = (*name).into());
-                ui.label(theme::faint("\"pair\" measures two devices as they are. The others add an emulated link or device to the real ones."));
+                ui.label(theme::faint(
+                    "\"pair\" measures two devices as they are. The others add an emulated link \
+                     or device to the real ones.",
+                ));
                 (
                     entered | field(ui, "Listen on", &mut self.listen, "address:port"),
                     "Start hosting",

@@ -7,7 +7,7 @@ use super::{banner, figures, hitches, lobby, theme};
 use crate::analysis::Analysis;
 use crate::live::Stage;
 use eframe::egui::{
-    Align, Button, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
+    Align, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
 };
 
 pub fn show(app: &mut App, ui: &mut Ui) {
@@ -85,18 +85,21 @@ fn buttons(app: &mut App, ui: &mut Ui) {
     for (page, text) in
         [(Page::Host, "Host"), (Page::Join, "Join"), (Page::Open, "Open"), (Page::Probe, "Probe")]
     {
-        if ui.add(Button::new(text).selected(app.page == Some(page))).clicked() {
+        if ui.add(theme::button(ui, text).selected(app.page == Some(page))).clicked() {
             (app.page, app.error) = (Some(page).filter(|&page| app.page != Some(page)), None);
         }
     }
     let Some(session) = app.feed.session() else { return };
     if !session.is_over()
-        && ui.button("Stop").on_hover_text("End the run, or leave it if the others can play on").clicked()
+        && ui
+            .add(theme::button(ui, "Stop"))
+            .on_hover_text("End the run, or leave it if the others can play on")
+            .clicked()
     {
         session.stop();
     }
     if app.view.summary.is_some()
-        && ui.button("Save").on_hover_text("Write the run so far as a capture").clicked()
+        && ui.add(theme::button(ui, "Save")).on_hover_text("Write the run so far as a capture").clicked()
     {
         app.save();
     }
@@ -158,20 +161,28 @@ fn before_run(app: &mut App, ui: &mut Ui) {
 fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, ui: &mut Ui) -> Option<Wish> {
     let View { summary, tab, lives, versus, .. } = view;
     let diagnoses = summary.as_ref().map_or(&[][..], |summary| &summary.diagnoses);
+    let has_finding = summary.as_ref().is_some_and(|summary| summary.has_finding());
     let findings =
         if diagnoses.is_empty() { "Findings".into() } else { format!("Findings ({})", diagnoses.len()) };
     let names = [
         (Tab::Plots, "Plots"),
         (Tab::Findings, &findings),
         (Tab::Commands, "Commands"),
-        (Tab::Versus, "Classic and strict"),
+        (Tab::Versus, if one_column { "Protocols" } else { "Classic and strict" }),
     ];
     ui.horizontal_wrapped(|ui| {
-        names.into_iter().for_each(|(each, name)| _ = ui.selectable_value(tab, each, name))
+        for (each, name) in names {
+            if ui.add(theme::button(ui, name).selected(*tab == each)).clicked() {
+                *tab = each;
+            }
+        }
     });
     ui.separator();
     let (tab, mut wish) = (*tab, None);
     let mut content = |ui: &mut Ui| match tab {
+        Tab::Findings if diagnoses.is_empty() && has_finding => {
+            _ = ui.label("The desync above did not come from the protocol or a pacer. Look at the game.")
+        }
         Tab::Findings if diagnoses.is_empty() => {
             _ = ui.label("No flaw of the protocol or of a pacer has struck.")
         }

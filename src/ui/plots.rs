@@ -124,7 +124,7 @@ impl Plots {
                 ""
             };
             let name = RichText::new(format!("{}{note}", printable(&player.name))).color(theme::colour(peer));
-            let button = egui::Button::new(name).fill(theme::SCREEN).stroke((1.0, theme::colour(peer)));
+            let button = theme::button(ui, name).fill(theme::SCREEN).stroke((1.0, theme::colour(peer)));
             self.hidden[peer] ^=
                 ui.add(button).on_hover_text("Hide or show this peer in the plots").clicked();
         }

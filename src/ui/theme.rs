@@ -57,11 +57,16 @@ pub fn style(touch: bool) -> egui::Style {
         (TextStyle::Monospace, FontId::monospace(12.0)),
         (TextStyle::Heading, FontId::proportional(17.0)),
     ]);
-    style.spacing.button_padding = vec2(if touch { 10.0 } else { 8.0 }, 3.0);
-    style.spacing.item_spacing = vec2(if touch { 6.0 } else { 8.0 }, 4.0);
+    style.spacing.button_padding = vec2(if touch { 6.0 } else { 8.0 }, 3.0);
+    style.spacing.item_spacing = vec2(if touch { 4.0 } else { 8.0 }, 4.0);
     style.spacing.interact_size = if touch { vec2(48.0, 48.0) } else { vec2(40.0, 20.0) };
     style.interaction.selectable_labels = !touch;
     style
+}
+
+/// A button that is no narrower than it is high, so that a short word is still a target for a finger.
+pub fn button<'a>(ui: &Ui, text: impl egui::IntoAtoms<'a>) -> egui::Button<'a> {
+    egui::Button::new(text).min_size(egui::Vec2::splat(ui.spacing().interact_size.y))
 }
 
 pub fn section(ui: &mut Ui, title: &str) {

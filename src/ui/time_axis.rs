@@ -1,7 +1,7 @@
 //! The stretch of time that all plots show, and the controls that move it.
 
 use super::theme;
-use eframe::egui::{Button, RichText, Ui, Vec2};
+use eframe::egui::{RichText, Ui};
 use std::ops::Range;
 
 const NARROWEST: f64 = 0.05;
@@ -54,10 +54,9 @@ impl TimeAxis {
     pub fn controls(&mut self, ui: &mut Ui, running: bool) {
         let (range, width) = (self.range(), self.width);
         let middle = (range.start + range.end) / 2.0;
-        let side = ui.spacing().interact_size.y;
-        let mut button = |text: &str, meaning: &str| {
-            ui.add(Button::new(text).min_size(Vec2::splat(side))).on_hover_text(meaning).clicked()
-        };
+
+        let mut button =
+            |text: &str, meaning: &str| ui.add(theme::button(ui, text)).on_hover_text(meaning).clicked();
         if button("<", "Earlier. Dragging a plot does the same.") {
             self.pan(-width / 2.0);
         }

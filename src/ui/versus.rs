@@ -70,7 +70,10 @@ impl Versus {
             ui.ctx().request_repaint_after(std::time::Duration::from_millis(50));
             return None;
         }
-        ui.label(theme::faint("Both are simulated, from this run's profile and settings. The real network and devices have no part in it."));
+        ui.label(theme::faint(
+            "Both are simulated, from this run's profile and settings. The real network \
+             and devices have no part in it.",
+        ));
         let mut wanted = None;
         let mut show = |ui: &mut Ui, side: &mut Side| {
             let protocol = side.summary.settings.protocol;

@@ -6,12 +6,9 @@ use serde_json::{Value, json};
 
 const CLASSIC: &str = "settings.protocol=classic \n duration=10s \n peer.b.start=7.3ms";
 
-fn from_file(path: &str) -> Run {
-    run_profile(Profile::from_toml(&std::fs::read_to_string(path).unwrap()).unwrap())
-}
-
 fn case(name: &str) -> Run {
-    from_file(&format!("tests/classic/{name}.toml"))
+    let text = std::fs::read_to_string(format!("tests/classic/{name}.toml")).unwrap();
+    run_profile(Profile::from_toml(&text).unwrap())
 }
 
 impl Run {
@@ -85,6 +82,7 @@ fn each_flaw_is_named_with_its_commands_or_figures() {
         ("crossing-jam", Flaw::Jam, ["a's command of tick 20", "b's command of tick 21"]),
         ("crossing-desync", Flaw::DifferentOrder, ["a's command of tick", ", then b's command of tick"]),
         ("late-check", Flaw::DifferentTicks, ["'s command of tick", "ran it on tick"]),
+        ("one-command", Flaw::LateCommands, ["after 10 ticks", "took 16"]),
         ("idle-far", Flaw::TransitAsDrift, ["true lead was", "It runs at 71.7%"]),
         ("android-120hz", Flaw::UnreachableInterval, ["speed 2.00", "120 Hz display"]),
         ("win32-coarse", Flaw::UnreachableInterval, ["gaps of up to 31.2 ms", "15.625ms system timer"]),
@@ -115,6 +113,7 @@ fn a_slowdown_for_a_true_lead_is_no_flaw() {
 fn every_built_in_classic_profile_shows_its_flaw_and_strict_has_no_finding_there() {
     for (name, flaw) in [
         ("classic-slowdown", Flaw::TransitAsDrift),
+        ("classic-latency", Flaw::LateCommands),
         ("classic-jam", Flaw::Jam),
         ("classic-order", Flaw::DifferentOrder),
         ("classic-late-check", Flaw::DifferentTicks),
@@ -129,7 +128,6 @@ fn every_built_in_classic_profile_shows_its_flaw_and_strict_has_no_finding_there
         let strict = run_profile(profile.under(Protocol::Strict).unwrap());
         assert!(!strict.summary.has_finding() && strict.summary.complete, "{name}");
     }
-    assert!(from_file("profiles/classic-latency.toml").peer(0).command_latency_ms.unwrap().min > 300.0);
 }
 
 #[test]

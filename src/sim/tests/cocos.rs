@@ -103,3 +103,10 @@ fn smooth_holds_any_two_pacers_together_without_a_stall() {
         }
     }
 }
+
+#[test]
+fn when_a_slowdown_ends_win32_can_begin_two_frames_at_one_instant() {
+    let run = run("settings.protocol=classic \n duration=10s \n peer.b.pacer=cocos-win32");
+    let times: Vec<_> = run.tick_times(1)[15..19].iter().map(|time| time.since_start().as_ms()).collect();
+    assert_eq!((times, run.peer(0).ticks, run.peer(1).ticks), (vec![301.0, 341.0, 341.0, 361.0], 477, 478));
+}

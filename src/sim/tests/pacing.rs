@@ -153,3 +153,9 @@ fn an_hour_of_suspend_is_one_true_hitch_and_its_ticks_are_not_run() {
         assert_eq!(run.peer(0).hitch_causes.clone().into_iter().collect::<Vec<_>>(), [(Cause::Freeze, 1)]);
     }
 }
+
+#[test]
+fn a_few_short_ticks_that_are_overdue_together_all_run() {
+    let run = run("settings.interval=1ms \n duration=1s \n event=[{kind='freeze', at='100ms', for='3ms'}]");
+    assert_eq!(run.peer(0).ticks, 1_000);
+}
