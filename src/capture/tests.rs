@@ -32,13 +32,16 @@ fn holds(whole: &Value, part: &Value) -> bool {
 }
 
 #[test]
-fn the_version_1_fixture_opens_whole() {
-    let stored = serde_json::from_str(include_str!("../../tests/fixtures/capture-v1.summary.json")).unwrap();
-    let summary = summary(FIXTURE).unwrap();
-    assert!(holds(&summary, &stored), "{summary:#}");
-    let (_, mut reader) = Reader::open("", FIXTURE).unwrap();
-    while reader.next_event().unwrap().is_some() {}
-    assert_eq!(reader.warnings(), [""; 0]);
+fn the_version_1_fixtures_open_whole() {
+    for name in ["capture-v1", "capture-v1-classic"] {
+        let read = |end: &str| std::fs::read(format!("tests/fixtures/{name}.{end}")).unwrap();
+        let (capture, stored) = (read("jsonl.gz"), serde_json::from_slice(&read("summary.json")).unwrap());
+        let summary = summary(&capture).unwrap();
+        assert!(holds(&summary, &stored), "{summary:#}");
+        let (_, mut reader) = Reader::open("", capture.as_slice()).unwrap();
+        while reader.next_event().unwrap().is_some() {}
+        assert_eq!(reader.warnings(), [""; 0]);
+    }
 }
 
 #[test]
