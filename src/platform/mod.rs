@@ -21,6 +21,11 @@ pub fn pacer_is(kind: PacerKind) -> PacerIs {
     if kind == PacerKind::Precise { PacerIs::Native } else { PacerIs::Emulated }
 }
 
+/// Only `vsync` takes this device's display for its own. The `cocos-*` pacers stand for a phone.
+fn monitor_rate_for(kind: PacerKind, monitor_hz: Option<f64>) -> Option<f64> {
+    monitor_hz.filter(|hz| kind == PacerKind::Vsync && REFRESH_HZ.contains(hz))
+}
+
 /// What a device says of itself when it pairs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Machine {
@@ -37,7 +42,7 @@ impl Machine {
     }
 
     pub fn playing(&self, player: &Player) -> Device {
-        let monitor_hz = self.monitor_hz.filter(|hz| REFRESH_HZ.contains(hz));
+        let monitor_hz = monitor_rate_for(player.pacer, self.monitor_hz);
         let (pacer_is, refresh_hz) = (
             pacer_is(player.pacer),
             player.pacer.follows_a_display().then(|| player.pacer(monitor_hz).refresh_hz),

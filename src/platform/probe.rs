@@ -1,6 +1,6 @@
 //! What this device's timers can do, measured.
 
-use super::{Clock, SPIN_MARGIN, pacer_is, prefer_this_thread};
+use super::{Clock, SPIN_MARGIN, monitor_rate_for, pacer_is, prefer_this_thread};
 use crate::analysis::{Metric, Stats};
 use crate::capture::{PacerIs, Source};
 use crate::pacer::{Spec, wait};
@@ -23,9 +23,6 @@ pub struct Probe {
     pub sleep_overshoot_ms: Option<Stats>,
     /// As the system reports it. It is known only where there is a window.
     pub display_hz: Option<f64>,
-    /// What the emulated pacers ran against.
-    pub emulated_refresh_hz: f64,
-    pub emulated_timer_resolution_ms: f64,
     pub pacers: Vec<Paced>,
 }
 
@@ -81,19 +78,20 @@ fn pace(mut clock: Clock, spec: Spec, interval: Interval) -> Paced {
 /// Takes about 3 s for each interval, on the calling thread, which gets the priority of a run's.
 pub fn probe(intervals: &[Interval], display_hz: Option<f64>) -> Probe {
     prefer_this_thread();
-    let (clock, refresh_hz, timer_resolution) =
-        (Clock::start(), display_hz.unwrap_or(Spec::USUAL_REFRESH_HZ), Spec::USUAL_TIMER);
-    let cases = PacerKind::ALL.iter().flat_map(|&kind| {
-        intervals.iter().map(move |&interval| (Spec { kind, refresh_hz, timer_resolution }, interval))
-    });
+    let clock = Clock::start();
+    let spec = |kind: PacerKind| {
+        let refresh_hz = monitor_rate_for(kind, display_hz).unwrap_or(Spec::USUAL_REFRESH_HZ);
+        Spec { kind, refresh_hz, timer_resolution: Spec::USUAL_TIMER }
+    };
+    let cases =
+        PacerKind::ALL.iter().flat_map(|&kind| intervals.iter().map(move |&interval| (spec(kind), interval)));
     Probe {
         source: Source::Measured,
         platform: std::env::consts::OS,
         clock_step_ns: clock_step(clock).0,
         sleep_overshoot_ms: sleep_overshoot(clock),
         display_hz,
-        emulated_refresh_hz: refresh_hz,
-        emulated_timer_resolution_ms: timer_resolution.as_ms(),
+
         pacers: cases.map(|(spec, interval)| pace(clock, spec, interval)).collect(),
     }
 }

@@ -45,7 +45,7 @@ pub struct Profile {
 pub struct Player {
     pub name: String,
     pub pacer: PacerKind,
-    /// Left out, it is the monitor's rate where that is known, or else 60.
+    /// Left out, it is 60, or for `vsync` the monitor's rate where that is known.
     pub refresh_hz: Option<f64>,
     pub timer_resolution: Option<Span>,
     pub work: Span,

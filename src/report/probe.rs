@@ -1,6 +1,7 @@
 //! A probe's results in words, for the terminal and the app.
 
 use super::{figure, terminal};
+use crate::pacer::Spec;
 use crate::platform::Probe;
 
 pub fn facts(probe: &Probe) -> [String; 4] {
@@ -19,9 +20,10 @@ pub fn facts(probe: &Probe) -> [String; 4] {
         format!("Overshoot of a 1 ms sleep: {overshoot}."),
         format!("Display rate: {display}."),
         format!(
-            "Emulated pacers ran in real time against a modelled {} display and {} ms timer.",
-            figure::hz(probe.emulated_refresh_hz),
-            probe.emulated_timer_resolution_ms
+            "Emulated pacers ran in real time against a modelled {} display and {} timer{}.",
+            figure::hz(Spec::USUAL_REFRESH_HZ),
+            Spec::USUAL_TIMER,
+            if probe.display_hz.is_some() { ", but vsync at this display's rate" } else { "" },
         ),
     ]
 }

@@ -291,7 +291,7 @@ fn under_classic_a_slider_acts_on_both_and_a_commands_life_is_shown() {
 #[test]
 fn emulated_cocos_ios_asked_for_20_ms_gives_60_hz_and_the_app_says_why() {
     let mut app = playing(
-        "settings = { protocol = 'classic', drift_control = 'off' }\npeer = [{ pacer = 'cocos-ios', refresh_hz = 60 }, {}]",
+        "settings = { protocol = 'classic', drift_control = 'off' }\npeer = [{ pacer = 'cocos-ios' }, {}]",
     );
     app.until(|app| app.analysis(|analysis| analysis.summary().peers[0].ticks > 90));
     let frame_ms = app.analysis(|analysis| analysis.summary().peers[0].frame_interval_ms).unwrap().p50;
