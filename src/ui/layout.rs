@@ -45,12 +45,13 @@ fn panels(app: &mut App, ui: &mut Ui) {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(feed, view, running, ui));
     });
     if view.tab == Tab::Plots {
-        Panel::bottom("figures").resizable(true).default_size(142.0).size_range(70.0..=400.0).show(
-            ui,
-            |ui| {
+        Panel::bottom("figures")
+            .resizable(true)
+            .default_size((ui.available_height() * 0.18).min(142.0))
+            .size_range(70.0..=400.0)
+            .show(ui, |ui| {
                 view.summary.as_ref().inspect(|summary| figures::wide(ui, summary));
-            },
-        );
+            });
     }
     let wish =
         page.show(ui, |ui| feed.with_analysis(|analysis| tabs(analysis, view, running, false, ui))).inner;

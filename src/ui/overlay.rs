@@ -16,6 +16,10 @@ pub fn grid((low, high): (f64, f64), count: f64) -> Vec<GridMark> {
     let power = 10_f64.powf(rough.log10().floor());
     let step =
         power * [1.0, 2.0, 5.0].into_iter().find(|&factor| factor * power >= rough * 0.8).unwrap_or(10.0);
+    // One line gives no scale.
+    if (high / step).floor() <= (low / step).ceil() && count < 10.0 {
+        return grid((low, high), count + 1.0);
+    }
     // The plot fades the lines and labels of small steps, and all of ours are to be seen.
     ((low / step).ceil() as i64..=(high / step).floor() as i64)
         .map(|index| GridMark { value: index as f64 * step, step_size: high - low })
@@ -130,5 +134,14 @@ pub fn marks(
             (1.0, theme::TEXT),
             eframe::egui::StrokeKind::Inside,
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn even_a_low_plot_has_a_scale() {
+        let values: Vec<_> = super::grid((-46.0, 46.0), 2.0).iter().map(|mark| mark.value).collect();
+        assert_eq!(values, [-40.0, -20.0, 0.0, 20.0, 40.0]);
     }
 }

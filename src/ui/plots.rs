@@ -150,6 +150,7 @@ impl Plots {
             let plot = Plot::new(chart.title)
                 .height(each + if with_axis { axis_height } else { 0.0 })
                 .show_axes([with_axis, true])
+                .y_grid_spacer(move |input| overlay::grid(input.bounds, f64::from(each / 22.0).min(4.0)))
                 .sense(if page_scrolls { Sense::click() } else { Sense::click_and_drag() });
             let shown = self.draw(ui, plot, chart, analysis, &range);
             overlay::marks(ui, &shown.transform, analysis, &self.hidden, self.chosen, index == 0);
@@ -228,7 +229,6 @@ impl Plots {
             .link_cursor(ui.scope_id().with("time"), [true, false])
             .y_axis_min_width(40.0)
             .grid_color(theme::GRID)
-            .y_grid_spacer(|input| overlay::grid(input.bounds, 4.0))
             .x_grid_spacer(move |input| overlay::grid(input.bounds, columns as f64 / 90.0))
             .x_axis_formatter(move |mark, range| {
                 let has_room =
@@ -252,6 +252,7 @@ impl Plots {
                 for (name, colour, points) in guides {
                     plot.line(
                         egui_plot::Line::new(name, points)
+                            .allow_hover(false)
                             .color(colour)
                             .width(1.0)
                             .style(LineStyle::dashed_loose()),
