@@ -52,7 +52,7 @@ impl Controller {
             DriftControl::Smooth => cap * smooth(settings, reading),
             DriftControl::SlowOnly | DriftControl::SlowAndFast => self.stepped(tick, settings, reading),
         };
-        (((rate - 1.0) * 1e6).round() as i32).max(-999_999)
+        as_adjust_ppm(rate)
     }
 
     /// The rule that many engines use: a peer that looks n whole ticks ahead at a check runs n ticks
@@ -64,6 +64,11 @@ impl Controller {
         }
         self.stepped.filter(|&(_, until)| tick < until).map_or(1.0, |(rate, _)| rate)
     }
+}
+
+/// A rate, where 1 is nominal, as events record it. It never rounds to a standstill.
+pub fn as_adjust_ppm(rate: f64) -> i32 {
+    (((rate - 1.0) * 1e6).round() as i32).max(-999_999)
 }
 
 /// Proportional control, slow enough for the news of a correction to get back before the next.

@@ -2,13 +2,14 @@
 
 use crate::event::Hash;
 use crate::units::{MAX_PEERS, PeerId, Tick};
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
 /// Strict peers are never further apart than the longest delay, so this many checks always overlap.
 const KEPT: usize = 4_096;
 
 /// The states came to differ after tick `from` or on it, and by tick `to`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {
     pub from: Tick,
     pub to: Tick,

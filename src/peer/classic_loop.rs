@@ -4,6 +4,7 @@
 use super::machine::{Due, Machine};
 use super::main_loop::MainLoop;
 use super::setup::Setup;
+use crate::drift::as_adjust_ppm;
 use crate::event::{Absence, EndReason, Kind, Log};
 use crate::game::Game;
 use crate::lockstep::classic::{Classic, Command};
@@ -95,7 +96,7 @@ impl ClassicLoop {
         let (hash, work_ns) = machine.step(now, interval, is_check, clock);
         self.classic.checks.add_ours(tick, hash);
         let rate = interval.span().share_of(self.classic.interval().rounded()).unwrap_or(1.0);
-        let adjust_ppm = (((rate - 1.0) * 1e6).round() as i32).max(-999_999);
+        let adjust_ppm = as_adjust_ppm(rate);
         machine.log.push_back((now, Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm: 0 }));
         machine
             .log

@@ -189,7 +189,10 @@ impl StrictLoop {
     fn begin_segment<G>(&mut self, machine: &mut Machine<G>, now: Time, changes: Vec<Change>) {
         self.strict.report_traffic(now, &mut machine.log);
         changes.iter().for_each(|change| self.strict.apply(change));
-        self.pacing.set_interval(self.strict.settings().interval);
+        // This runs a model of every peer's pacer, which the timing thread is spared if it can be.
+        if changes.iter().any(|change| change.interval.is_some()) {
+            self.pacing.set_interval(self.strict.settings().interval);
+        }
         machine.log.push_back((now, Kind::Settings { from_tick: machine.tick, changes }));
         self.segment += 1;
         if self.warm.is_none() {

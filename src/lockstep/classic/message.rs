@@ -1,5 +1,6 @@
 //! What classic peers say to each other, in postcard's encoding, over a reliable and ordered stream.
 
+use crate::lockstep::Mismatch;
 use crate::units::{PeerId, Tick};
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +44,7 @@ pub struct Envelope {
     pub echoes: Vec<(u64, u32)>,
     /// With a check: the newest state hash, and its tick.
     pub hash: Option<(Tick, [u8; 8])>,
-    pub mismatch: Option<(Tick, Tick)>,
+    pub mismatch: Option<Mismatch>,
 }
 
 impl Envelope {

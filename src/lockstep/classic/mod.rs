@@ -6,7 +6,7 @@ mod scheme;
 
 pub use message::Command;
 
-use super::checks::{Checks, Mismatch};
+use super::checks::Checks;
 use super::echoes::Echoes;
 use super::wire;
 use crate::event::{Hash, Kind, Log};
@@ -162,7 +162,7 @@ impl Classic {
             }
         }
         hash.map(|(tick, hash)| self.checks.add_theirs(other, tick, Hash(u64::from_le_bytes(hash))));
-        self.checks.mismatch = self.checks.mismatch.or(mismatch.map(|(from, to)| Mismatch { from, to }));
+        self.checks.mismatch = self.checks.mismatch.or(mismatch);
         match &say {
             Say::Beside(beside) => self.outbox.extend(self.changes.hear(beside, next_tick).map(Say::Beside)),
             Say::Back(Command { number, .. }) => log.extend(self.in_hand.get(number).map(|&(_, sent)| {
@@ -182,7 +182,7 @@ impl Classic {
             .newest()
             .filter(|_| matches!(say, Say::Check { .. }))
             .map(|(tick, hash)| (tick, hash.0.to_le_bytes()));
-        let mismatch = self.checks.mismatch.map(|Mismatch { from, to }| (from, to));
+        let mismatch = self.checks.mismatch;
         out.clear();
         wire::put(
             out,
