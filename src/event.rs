@@ -126,6 +126,21 @@ pub enum Kind {
         other: PeerId,
         span_ns: Span,
     },
+    /// Live only: this peer's packet `number` for `other` went onto the real link, `added_ns` after this
+    /// event's time. One that the profile's link lost has no such event.
+    Departed {
+        other: PeerId,
+        number: u64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        added_ns: Span,
+    },
+    /// Live only: packet `number` of `other` came. If it `waited` in the socket, this time is too late.
+    Arrived {
+        other: PeerId,
+        number: u64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        waited: bool,
+    },
     /// Totals so far.
     Sent {
         other: PeerId,
@@ -216,6 +231,8 @@ impl Kind {
             | Self::Command { issuer: other, .. }
             | Self::Handshake { command: CommandId { issuer: other, .. }, .. }
             | Self::RoundTrip { other, .. }
+            | Self::Departed { other, .. }
+            | Self::Arrived { other, .. }
             | Self::Sent { other, .. }
             | Self::Received { other, .. }
             | Self::Pause { other }

@@ -20,8 +20,10 @@
 // The layers of docs/architecture.md, from the base up. tests/layers.rs holds the code to them.
 mod event;
 mod game;
+mod packed;
 mod random;
 mod settings;
+mod trace;
 mod units;
 
 mod demo;
@@ -34,7 +36,10 @@ mod peer;
 
 mod analysis;
 mod capture;
+#[cfg(feature = "cli")]
+mod import;
 mod profile;
+mod results;
 
 #[cfg(feature = "cli")]
 mod live;
@@ -42,6 +47,8 @@ mod live;
 mod platform;
 mod sim;
 
+#[cfg(feature = "cli")]
+mod compare;
 #[cfg(feature = "cli")]
 mod report;
 

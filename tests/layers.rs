@@ -5,12 +5,12 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: [&[&str]; 7] = [
-    &["units", "settings", "event", "game", "random"],
+    &["units", "settings", "event", "game", "random", "packed", "trace"],
     &["lockstep", "pacer", "drift", "link", "demo"],
     &["peer"],
-    &["profile", "capture", "analysis"],
+    &["profile", "capture", "analysis", "results", "import"],
     &["sim", "platform", "live"],
-    &["report"],
+    &["compare", "report"],
     &["cli", "ui"],
 ];
 

@@ -1,13 +1,15 @@
 //! Distributions of signed values, for a whole run and for each of its segments.
 
+use super::stored::Stored;
 use hdrhistogram::Histogram;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 /// Values are counted in millionths of the unit shown: nanoseconds for milliseconds.
-const PER_UNIT: f64 = 1e6;
+pub const PER_UNIT: f64 = 1e6;
 
 /// Percentiles are by nearest rank and within 0.1%. The rest is exact.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
     pub count: u64,
     pub mean: f64,
@@ -18,8 +20,9 @@ pub struct Stats {
     pub max: f64,
 }
 
-#[derive(Clone)]
-struct Distribution {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
+pub struct Distribution {
     /// The sizes of the values below zero, since a histogram is unsigned.
     negative: Histogram<u64>,
     rest: Histogram<u64>,
@@ -36,7 +39,7 @@ impl Default for Distribution {
 }
 
 impl Distribution {
-    fn record(&mut self, value: i64) {
+    pub fn record(&mut self, value: i64) {
         // Nine years, which keeps the histogram within the range that it can grow to.
         let value = value.clamp(-1 << 58, 1 << 58);
         let side = if value < 0 { &mut self.negative } else { &mut self.rest };
@@ -45,7 +48,7 @@ impl Distribution {
         (self.min, self.max) = (self.min.min(value), self.max.max(value));
     }
 
-    fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         for (side, more) in [(&mut self.negative, &other.negative), (&mut self.rest, &other.rest)] {
             side.add(more).expect("the histogram grows to fit");
         }
@@ -53,16 +56,69 @@ impl Distribution {
         (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
     }
 
-    fn stats(&self) -> Option<Stats> {
-        let count = self.negative.len() + self.rest.len();
-        let percentile = |percent: u64| {
-            let rank = (count * percent).div_ceil(100);
-            let value = match rank.checked_sub(self.negative.len() + 1) {
-                Some(above) => at_rank(&self.rest, above + 1),
-                None => -at_rank(&self.negative, self.negative.len() + 1 - rank),
-            };
-            value.clamp(self.min, self.max) as f64 / PER_UNIT
+    pub fn count(&self) -> u64 {
+        self.negative.len().saturating_add(self.rest.len())
+    }
+
+    /// The values from zero up, and the sizes of those below.
+    pub fn histograms(&self) -> [&Histogram<u64>; 2] {
+        [&self.rest, &self.negative]
+    }
+
+    pub(super) fn from_histograms(
+        rest: &Histogram<u64>,
+        negative: Option<&Histogram<u64>>,
+        sum: i128,
+        range: RangeInclusive<i64>,
+    ) -> Option<Self> {
+        let mut this = Self {
+            sum: sum.clamp(-1 << 110, 1 << 110),
+            min: *range.start(),
+            max: *range.end(),
+            ..Self::default()
         };
+        this.rest.add(rest).ok()?;
+        negative.map_or(Ok(()), |negative| this.negative.add(negative)).ok()?;
+        (!range.is_empty()).then_some(this)
+    }
+
+    /// As the histograms alone have them.
+    pub(super) fn min_mean_max_of_histograms(&self) -> [f64; 3] {
+        let sum = |side: &Histogram<u64>| side.mean() * side.len() as f64;
+        let mean = (sum(&self.rest) - sum(&self.negative)) / self.count() as f64;
+        [self.bucket(1) as f64, mean, self.bucket(self.count()) as f64].map(|value| value / PER_UNIT)
+    }
+
+    /// The distribution of the values' sizes.
+    pub fn sizes(&self) -> Self {
+        let mut sizes = Self { rest: self.rest.clone(), ..Self::default() };
+        sizes.rest.add(&self.negative).expect("the histogram grows to fit");
+        sizes.sum = (sizes.rest.mean() * sizes.rest.len() as f64) as i128;
+        sizes.max = self.max.saturating_abs().max(self.min.saturating_abs());
+        sizes.min = (sizes.rest.min() as i64).min(sizes.max);
+        sizes
+    }
+
+    fn bucket(&self, rank: u64) -> i64 {
+        match rank.checked_sub(self.negative.len() + 1) {
+            Some(above) => at_rank(&self.rest, above + 1),
+            None => -at_rank(&self.negative, self.negative.len() + 1 - rank),
+        }
+    }
+
+    /// The value of this rank, from 1, of a distribution that is not empty.
+    pub fn ranked(&self, rank: u64) -> f64 {
+        self.bucket(rank.clamp(1, self.count())).clamp(self.min, self.max) as f64 / PER_UNIT
+    }
+
+    /// By nearest rank. `share` is from 0 to 1.
+    pub fn quantile(&self, share: f64) -> f64 {
+        self.ranked((self.count() as f64 * share - 1e-9).ceil() as u64)
+    }
+
+    pub fn stats(&self) -> Option<Stats> {
+        let count = self.count();
+        let percentile = |percent: u64| self.ranked(count.saturating_mul(percent).div_ceil(100));
         (count > 0).then(|| Stats {
             count,
             mean: self.sum as f64 / count as f64 / PER_UNIT,

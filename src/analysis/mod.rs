@@ -9,8 +9,10 @@ mod diagnosis;
 mod distribution;
 mod hitch;
 mod record;
+mod sample;
 mod series;
 mod states;
+mod stored;
 mod summary;
 mod tally;
 mod timeline;
@@ -18,11 +20,12 @@ mod tracks;
 
 pub use commands::Milestone;
 pub use diagnosis::{Diagnosis, Flaw};
-pub use distribution::{Metric, Stats};
+pub use distribution::{Distribution, Metric, PER_UNIT, Stats};
 pub use hitch::Cause;
+pub use sample::{Fact, Quantity, Sample};
 pub use series::Bucket;
 pub use states::Desync;
-pub use summary::{LinkIs, PeerSummary, SegmentSummary, Summary};
+pub use summary::{Finding, LinkIs, PeerSummary, SegmentSummary, Summary};
 pub use timeline::{Hitch, Lane, Line, Mark};
 
 use crate::capture::{CaptureError, Header, Reader};
@@ -97,6 +100,17 @@ impl Analysis {
         analysis
     }
 
+    /// Also keeps each value, until `next_sample` takes it.
+    pub fn with_samples(mut self) -> Self {
+        self.records.iter_mut().for_each(|record| record.samples = Some(VecDeque::new()));
+        self
+    }
+
+    /// One peer's samples of one kind are in order.
+    pub fn next_sample(&mut self) -> Option<Sample> {
+        self.records.iter_mut().find_map(|record| record.samples.as_mut()?.pop_front())
+    }
+
     pub fn header(&self) -> &Header {
         &self.header
     }
@@ -108,6 +122,16 @@ impl Analysis {
     /// Empty without plots.
     pub fn lanes(&self) -> impl Iterator<Item = (PeerId, &Lane)> {
         self.records.iter().filter_map(|record| record.lane.as_ref()).enumerate()
+    }
+
+    /// The longest first. Empty without plots.
+    pub fn worst_hitches(&self) -> Vec<(PeerId, Hitch)> {
+        let mut worst: Vec<_> = self
+            .lanes()
+            .flat_map(|(peer, lane)| lane.worst.iter().map(move |&hitch| (peer, hitch)))
+            .collect();
+        worst.sort_by_key(|(_, hitch)| -hitch.gap.length);
+        worst
     }
 
     /// The newest commands: issuer, number and milestones. Empty without plots.
@@ -250,6 +274,7 @@ impl Analysis {
             if let Some(drift) = placed.drift {
                 record.add_drift(&placed.point, drift);
             }
+            record.note_hitch(&placed.point, placed.peer_was_late_in.is_some());
             if let Some(segment) = placed.peer_was_late_in {
                 record.blame_peer(placed.point.tick, segment);
             }

@@ -3,26 +3,16 @@
 use super::clock::CommonClock;
 use super::distribution::Metric;
 use super::hitch::{Cause, Gap};
+use super::sample::{Fact, Quantity, Sample};
 use super::tally::{Leads, Tally, Waits};
 use super::timeline::{Hitch, Lane, Line, Stall};
-use super::tracks::{Lack, Point, Wait};
+use super::tracks::{Lack, Point, Struck, Wait};
 use crate::event::{CommandId, EndReason, Event, Hash, Kind, Refused};
 use crate::pacer::Pace;
 use crate::profile::Profile;
 use crate::settings::{Protocol, Settings};
 use crate::units::{Exact, Interval, MAX_PEERS, PeerId, Span, Tick, Time};
-use std::collections::BTreeMap;
-
-#[derive(Default)]
-pub struct Metrics {
-    pub frame_interval: Metric,
-    pub tick_interval: Metric,
-    pub drift: Metric,
-    pub adjustment: Metric,
-    pub round_trip: Metric,
-    pub command_round_trip: Metric,
-    pub command_latency: Metric,
-}
+use std::collections::{BTreeMap, VecDeque};
 
 /// A tick that has begun. The gap after it has its interval and is in its segment.
 #[derive(Clone, Copy)]
@@ -45,7 +35,7 @@ pub struct Received {
 }
 
 pub struct Record {
-    pub metrics: Metrics,
+    pub metrics: [Metric; Quantity::OF_A_RUN.len()],
     /// One for each segment that this peer has reached.
     pub tallies: Vec<Tally>,
     /// By sender and segment.
@@ -66,6 +56,10 @@ pub struct Record {
     /// Kept only for plots.
     pub lane: Option<Lane>,
 
+    /// Kept only if someone takes them.
+    pub samples: Option<VecDeque<Sample>>,
+
+    peer: PeerId,
     clock: CommonClock,
     warm: Time,
     settings: Settings,
@@ -84,7 +78,9 @@ pub struct Record {
 impl Record {
     pub fn new(profile: &Profile, peer: PeerId) -> Self {
         Self {
-            metrics: Metrics::default(),
+            metrics: Default::default(),
+            samples: None,
+            peer,
             tallies: vec![Tally::default()],
             received: BTreeMap::new(),
             sent: Default::default(),
@@ -99,7 +95,7 @@ impl Record {
             unfinished: None,
             seeming_lead: None,
             lane: None,
-            clock: CommonClock::new(profile.peers[peer].skew),
+            clock: CommonClock::new(profile.skew(peer)),
             // A clock sample can put the first tick a hair before 0.
             warm: if profile.warmup > Span::ZERO {
                 Time::after_start(profile.warmup)
@@ -137,6 +133,24 @@ impl Record {
         }
     }
 
+    /// It `counts` unless it began in the warm-up.
+    fn note(&mut self, segment: usize, time: Time, counts: bool, fact: Fact) {
+        if let (Fact::Value(quantity, value), true) = (fact, counts) {
+            self.metrics[quantity as usize].record(segment, value);
+        }
+        if let Some(samples) = &mut self.samples {
+            samples.push_back(Sample { peer: self.peer, segment, time, counts, fact });
+        }
+    }
+
+    /// The cause of the hitch before `point` is settled.
+    pub fn note_hitch(&mut self, point: &Point, peer_was_late: bool) {
+        if let Some(Struck { gap, cause, segment, counts }) = point.hitch {
+            let cause = if peer_was_late { Cause::Peer } else { cause };
+            self.note(segment, point.time, counts, Fact::Hitch { tick: point.tick, gap, cause });
+        }
+    }
+
     pub fn add_drift(&mut self, point: &Point, drift: Span) {
         self.plot(Line::Drift, point.time, drift.as_ms());
         if let Some(seeming) = point.seeming_lead {
@@ -144,9 +158,7 @@ impl Record {
             *leads =
                 Leads { count: leads.count + 1, seeming: leads.seeming + seeming, real: leads.real + drift };
         }
-        if point.time >= self.warm {
-            self.metrics.drift.record(point.segment, drift.0);
-        }
+        self.note(point.segment, point.time, point.time >= self.warm, Fact::Value(Quantity::Drift, drift.0));
     }
 
     /// The stall before this tick, which was put down to the network, was the other peer's doing.
@@ -178,30 +190,35 @@ impl Record {
                 return (point.map_or(time, |point| point.time), point);
             }
             Kind::Frame { late_ns } => self.add_frame(own, time, late_ns),
-            Kind::Stall { waiting_for, stall_ns, held_ns, .. } => {
+            Kind::Stall { tick, waiting_for, stall_ns, held_ns } => {
+                self.note(
+                    self.gap_segment(),
+                    time,
+                    warm,
+                    Fact::Stall { tick, waiting_for, length: stall_ns },
+                );
                 self.add_stall(time, waiting_for, stall_ns, held_ns)
             }
             Kind::Away { span_ns, .. } => self.gap.away += span_ns,
             Kind::RoundTrip { span_ns, .. } => {
                 self.plot(Line::RoundTrip, time, span_ns.as_ms());
-                if warm {
-                    self.metrics.round_trip.record(segment, span_ns.0);
-                }
+                self.note(segment, time, warm, Fact::Value(Quantity::RoundTrip, span_ns.0));
             }
             Kind::Delivered { round_trip_ns, .. } => {
                 self.plot(Line::CommandRoundTrip, time, round_trip_ns.as_ms());
-                if warm {
-                    self.metrics.command_round_trip.record(segment, round_trip_ns.0);
-                }
+                self.note(segment, time, warm, Fact::Value(Quantity::CommandRoundTrip, round_trip_ns.0));
             }
-            Kind::Command { issued_tick, tick, latency_ns: Some(latency), .. } if warm => {
+            Kind::Command { issued_tick, tick, latency_ns: Some(latency), .. } => {
                 // It waited for the delay that held when it was issued.
                 let issued_in = self.boundaries.partition_point(|&from_tick| from_tick <= issued_tick);
-                self.metrics.command_latency.record(issued_in, latency.0);
-                let waited = tick.saturating_sub(issued_tick);
-                let Waits { count, ticks } =
-                    self.tallies[issued_in].waits.get_or_insert(Waits { count: 0, ticks: (waited, waited) });
-                (*count, *ticks) = (*count + 1, (ticks.0.min(waited), ticks.1.max(waited)));
+                self.note(issued_in, time, warm, Fact::Value(Quantity::CommandLatency, latency.0));
+                if warm {
+                    let waited = tick.saturating_sub(issued_tick);
+                    let Waits { count, ticks } = self.tallies[issued_in]
+                        .waits
+                        .get_or_insert(Waits { count: 0, ticks: (waited, waited) });
+                    (*count, *ticks) = (*count + 1, (ticks.0.min(waited), ticks.1.max(waited)));
+                }
             }
             Kind::Sent { other, packets, bytes } => {
                 let before = std::mem::replace(&mut self.sent[other], (packets, bytes));
@@ -210,7 +227,20 @@ impl Record {
                 self.note_progress(own, time);
             }
             Kind::Received { other, segment, first, end, received } => {
-                self.received.insert((other, segment), Received { first, end, count: received });
+                let now = Received { first, end, count: received };
+                let before = self.received.insert((other, segment), now).unwrap_or(Received {
+                    first,
+                    end: first,
+                    count: 0,
+                });
+                let more = |now: u64, before: u64| now.wrapping_sub(before) as i64;
+                let due = more(end, before.end);
+                self.note(
+                    segment,
+                    time,
+                    true,
+                    Fact::Loss { due, lost: due.wrapping_sub(more(received, before.count)) },
+                );
             }
             Kind::Adjust { tick, their_tick } => self.add_adjustment(tick, their_tick),
             Kind::Jam { tick, ref heads } => _ = self.jam.get_or_insert((tick, **heads)),
@@ -255,9 +285,8 @@ impl Record {
     fn add_frame(&mut self, own: Time, time: Time, late: Span) {
         if let Some((last_own, last_time)) = self.last_frame.replace((own, time)) {
             self.plot(Line::FrameInterval, time, (own - last_own).as_ms());
-            if last_time >= self.warm {
-                self.metrics.frame_interval.record(self.gap_segment(), (own - last_own).0);
-            }
+            let interval = Fact::Value(Quantity::FrameInterval, (own - last_own).0);
+            self.note(self.gap_segment(), time, last_time >= self.warm, interval);
         }
         self.frame_work = Span::ZERO;
         self.gap.late = late;
@@ -301,12 +330,13 @@ impl Record {
             segment,
             pace,
         };
+        let mut hitch = None;
         if let Some(last) = self.last {
             let ticks = tick.checked_sub(last.tick).filter(|&ticks| ticks > 0)?;
             begun.common = time.max(last.common);
             begun.game_time = last.game_time;
             begun.game_time += last.interval.exact().times(ticks);
-            self.close_gap(last, begun);
+            hitch = self.close_gap(last, begun);
         }
         let (is_classic, tally) = (self.is_classic(), &mut self.tallies[segment]);
         tally.ticks += 1;
@@ -316,8 +346,9 @@ impl Record {
             tally.slowdowns += u64::from(pace.adjust_ppm < 0 && before >= 0);
             tally.speedups += u64::from(pace.adjust_ppm > 0 && before <= 0);
         }
+        let adjustment = Fact::Value(Quantity::Adjustment, i64::from(pace.adjust_ppm) * 100);
+        self.note(segment, time, time >= self.warm, adjustment);
         if time >= self.warm {
-            self.metrics.adjustment.record(segment, i64::from(pace.adjust_ppm) * 100);
             self.uncertainty = self.uncertainty.max(self.clock.uncertainty(own));
         }
         self.plot(Line::Requested, begun.common, (pace.rate() - 1.0) * 100.0);
@@ -331,26 +362,32 @@ impl Record {
             hash,
             segment,
             wait,
+            hitch,
             seeming_lead: self.seeming_lead.take(),
         })
     }
 
-    fn close_gap(&mut self, last: Begun, next: Begun) {
+    fn close_gap(&mut self, last: Begun, next: Begun) -> Option<Struck> {
         let (tally, warm) = (&mut self.tallies[last.segment], last.common >= self.warm);
         if warm {
             tally.game_time += last.interval.exact().times(next.tick - last.tick);
             tally.common_time += next.common - last.common;
         }
         if next.tick != last.tick + 1 {
-            return;
+            return None;
         }
-        let gap = &mut self.gap;
+        self.note(
+            last.segment,
+            next.common,
+            warm,
+            Fact::Value(Quantity::TickInterval, (next.own - last.own).0),
+        );
+        let (gap, tally) = (&mut self.gap, &mut self.tallies[last.segment]);
         (gap.length, gap.interval) = (next.own - last.own, last.interval.span());
         gap.requested = gap.interval.scaled(1.0 / Pace { catch_up_ppm: 0, ..last.pace }.rate());
         gap.adjusted = (gap.adjusted + gap.requested - gap.interval).max(Span::ZERO);
         let cause = (gap.length > last.interval.hitch_threshold()).then(|| gap.cause());
         if warm {
-            self.metrics.tick_interval.record(last.segment, gap.length.0);
             tally.gaps += 1;
             tally.time += gap.length;
             tally.longest_gap = tally.longest_gap.max(Some(gap.length));
@@ -363,7 +400,7 @@ impl Record {
         if let Some(lane) = &mut self.lane {
             lane.add_gap(next.common, gap.interval, gap.length);
         }
-        let Some(cause) = cause else { return };
+        let cause = cause?;
         gap.adjusted = Span::ZERO;
         tally.causes[cause as usize] += 1;
         if let Some(wait) = self.wait.as_mut().filter(|_| cause == Cause::Network) {
@@ -378,6 +415,7 @@ impl Record {
                 waiting_for: self.wait.map(|wait| wait.other),
             });
         }
+        Some(Struck { gap: gap.length, cause, segment: last.segment, counts: warm })
     }
 
     fn finish(&mut self, own: Time, time: Time, reason: EndReason) {

@@ -2,13 +2,13 @@
 
 use super::record::Record;
 use super::tally::Tally;
-use super::{Analysis, Cause, Desync, Diagnosis, Stats};
+use super::{Analysis, Cause, Desync, Diagnosis, Quantity, Stats};
 use crate::capture::{PacerIs, Source};
 use crate::event::{EndReason, Hash, Refused};
 
 use crate::settings::{Impairment, Named, PacerKind, Settings, named};
 use crate::units::{PeerId, Span, Tick};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const MAX_HITCH_SHARE: f64 = 0.005;
@@ -32,6 +32,8 @@ pub struct Summary {
     pub(crate) settings: Settings,
     /// The profile's events, in words.
     pub(crate) planted: Vec<String>,
+    /// Where its links and devices come from, beyond their keys.
+    pub(crate) models: Vec<String>,
     /// Its events and faults that the run did not get to.
     pub(crate) never_struck: Vec<String>,
     pub(crate) smooth: Option<bool>,
@@ -109,6 +111,19 @@ pub struct PeerSummary {
 }
 
 impl PeerSummary {
+    pub fn stats(&self, quantity: Quantity) -> Option<Stats> {
+        match quantity {
+            Quantity::FrameInterval => self.frame_interval_ms,
+            Quantity::TickInterval => self.tick_interval_ms,
+            Quantity::Drift => self.drift_ms,
+            Quantity::Adjustment => self.adjustment_percent,
+            Quantity::RoundTrip => self.round_trip_ms,
+            Quantity::CommandRoundTrip => self.command_round_trip_ms,
+            Quantity::CommandLatency => self.command_latency_ms,
+            Quantity::LinkWait => None,
+        }
+    }
+
     pub fn hitches_too_much(&self) -> bool {
         [self.hitch_share, self.hitch_time_share].iter().any(|&share| share > Some(MAX_HITCH_SHARE))
     }
@@ -126,7 +141,7 @@ pub struct Departure {
     pub reason: EndReason,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
     pub tick: Tick,
@@ -141,7 +156,7 @@ fn smooth(peers: &[PeerSummary]) -> Option<bool> {
 impl Analysis {
     pub fn summary(&self) -> Summary {
         let profile = &self.header.profile;
-        let names: Vec<_> = profile.peers.iter().map(|peer| peer.name.as_str()).collect();
+        let names = profile.names();
         let peers_in =
             |segment| (0..names.len()).map(|peer| self.peer_summary(peer, segment)).collect::<Vec<_>>();
         let segments = self.segments.iter().enumerate().map(|(index, segment)| {
@@ -182,6 +197,7 @@ impl Analysis {
             seed: profile.seed,
             settings: profile.settings,
             planted: profile.events.iter().map(|event| profile.describe(event)).collect(),
+            models: profile.models(),
             never_struck: self.never_struck(duration, &peers),
             smooth: smooth(&peers),
             diagnoses: self.diagnoses(&segments),
@@ -266,6 +282,7 @@ impl Analysis {
             .unfinished
             .filter(|open| segment.is_none_or(|index| index == open.0))
             .map(|open| open.1);
+        let stats = |quantity: Quantity| metrics[quantity as usize].stats(segment);
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let mut summary = PeerSummary {
             name: player.name.clone(),
@@ -296,13 +313,13 @@ impl Analysis {
             dropped_events: *dropped,
             record_complete: finished.is_some_and(|reason| reason != EndReason::Torn),
             final_hash: self.states.last_common.and_then(|hashes| hashes[peer]),
-            frame_interval_ms: metrics.frame_interval.stats(segment),
-            tick_interval_ms: metrics.tick_interval.stats(segment),
-            drift_ms: metrics.drift.stats(segment),
-            adjustment_percent: metrics.adjustment.stats(segment),
-            round_trip_ms: metrics.round_trip.stats(segment),
-            command_round_trip_ms: metrics.command_round_trip.stats(segment),
-            command_latency_ms: metrics.command_latency.stats(segment),
+            frame_interval_ms: stats(Quantity::FrameInterval),
+            tick_interval_ms: stats(Quantity::TickInterval),
+            drift_ms: stats(Quantity::Drift),
+            adjustment_percent: stats(Quantity::Adjustment),
+            round_trip_ms: stats(Quantity::RoundTrip),
+            command_round_trip_ms: stats(Quantity::CommandRoundTrip),
+            command_latency_ms: stats(Quantity::CommandLatency),
         };
         // The shares know only gaps that ended. A run that got stuck for good is not smooth either.
         let stuck = unfinished.is_some_and(|gap| {

@@ -3,6 +3,7 @@
 //! A tick is looked at only when every other peer's record has passed it or has ended. The results
 //! therefore do not depend on the order in which the peers' events came.
 
+use super::Cause;
 use crate::event::Hash;
 use crate::units::{MAX_PEERS, PeerId, Span, Tick, Time};
 use std::collections::VecDeque;
@@ -19,8 +20,18 @@ pub struct Point {
     pub hash: Hash,
     pub segment: usize,
     pub wait: Option<Wait>,
+    pub hitch: Option<Struck>,
     /// The lead for which a check has just made it slow down.
     pub seeming_lead: Option<Span>,
+}
+
+/// The hitch before a tick, with its cause as that peer alone sees it.
+#[derive(Clone, Copy)]
+pub struct Struck {
+    pub gap: Span,
+    pub cause: Cause,
+    pub segment: usize,
+    pub counts: bool,
 }
 
 #[derive(Clone, Copy)]

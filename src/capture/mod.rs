@@ -3,12 +3,14 @@
 //! Line 1 is the [`Header`], each further line is an event, and `{"kind":"end",...}` marks a clean end.
 //! One peer's events are in order. Different peers' may be interleaved in any way.
 
+mod balance;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use read::{CaptureError, Reader};
+pub use balance::Reader;
+pub use read::{CaptureError, text_of};
 pub use write::{Writer, write_event};
 
 use crate::demo;
@@ -22,7 +24,7 @@ const FORMAT: &str = "stepgauge-capture";
 const VERSION: u64 = 1;
 pub const BUILD: &str = env!("CARGO_PKG_VERSION");
 
-named!(Source { Simulated = "simulated", Measured = "measured" });
+named!(Source { Simulated = "simulated", Measured = "measured", Imported = "imported" });
 named!(PacerIs { Native = "native", Emulated = "emulated", Simulated = "simulated" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

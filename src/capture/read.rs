@@ -6,7 +6,7 @@ use crate::units::{MAX_PEERS, Time, text::printable};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
@@ -14,7 +14,19 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 #[error("{}", printable(&self.0))]
 pub struct CaptureError(String);
 
-pub struct Reader<'a> {
+/// The text of a file that may be gzipped, or be UTF-16 with a byte order mark. Other bytes pass as they are.
+pub fn text_of<'a>(input: impl Read + 'a) -> io::Result<impl Read + 'a> {
+    let mut input = BufReader::new(input);
+    let bytes: Box<dyn Read> = if input.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        Box::new(MultiGzDecoder::new(input))
+    } else {
+        Box::new(input)
+    };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+/// A place in a capture.
+pub struct Cursor<'a> {
     label: String,
     lines: Box<dyn BufRead + 'a>,
     line: Vec<u8>,
@@ -28,19 +40,10 @@ pub struct Reader<'a> {
     skipped: u64,
 }
 
-impl<'a> Reader<'a> {
-    /// `label` names the file in errors. Gzip and UTF-16 are recognised by content.
+impl<'a> Cursor<'a> {
     pub fn open(label: &str, input: impl Read + 'a) -> Result<(Header, Self), CaptureError> {
-        let mut input = BufReader::new(input);
-        let start = input
-            .fill_buf()
+        let text = text_of(input)
             .map_err(|cause| CaptureError(format!("{label}: {cause}; give a capture's file")))?;
-        let bytes: Box<dyn Read> = if start.starts_with(&[0x1f, 0x8b]) {
-            Box::new(MultiGzDecoder::new(input))
-        } else {
-            Box::new(input)
-        };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut reader = Self {
             label: label.into(),
             lines: Box::new(BufReader::with_capacity(1 << 16, text)),

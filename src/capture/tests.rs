@@ -146,3 +146,31 @@ fn no_number_in_a_capture_makes_the_analysis_panic() {
     }
     assert!(refused > 0);
 }
+
+#[test]
+fn peers_whose_events_come_one_after_the_other_are_read_abreast() {
+    let header = crate::sim::header(crate::sim::tests::profile(
+        "duration=10m \n settings.interval=100ms \n link.jitter=900ms",
+    ));
+    let mut events = Vec::new();
+    let reason = crate::sim::Sim::new(&header).run(|event| {
+        events.push(event.clone());
+        std::ops::ControlFlow::Continue(())
+    });
+    events.sort_by_key(|event| event.peer);
+    let mut bytes = Vec::new();
+    let mut writer = Writer::new(&mut bytes, true, &header).unwrap();
+    events.iter().for_each(|event| writer.event(event).unwrap());
+    writer.finish(reason).unwrap();
+
+    let (_, mut reader) = Reader::open("c", bytes.as_slice()).unwrap();
+    reader.set_reopen(Box::new(|| Some(Box::new(bytes.as_slice()))));
+    let (mut reached, mut read) = ([0.0_f64; 2], Vec::new());
+    while let Some(event) = reader.next_event().unwrap() {
+        reached[event.peer] = event.time.as_secs();
+        assert!((reached[0] - reached[1]).abs() < 125.0, "{reached:?}");
+        read.push(event);
+    }
+    read.sort_by_key(|event| event.peer);
+    assert!(read == events && reader.end_reason() == reason && reader.warnings().is_empty());
+}

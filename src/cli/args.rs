@@ -2,7 +2,7 @@
 
 use crate::live::DEFAULT_PORT;
 use crate::settings::INTERVAL;
-use crate::units::{Interval, Span, text};
+use crate::units::{Interval, Share, Span, text};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -33,12 +33,34 @@ pub enum Command {
     /// Play in a host's run, or watch it
     #[command(after_help = "Example: stepgauge join 192.168.1.20 --code 123456")]
     Join(JoinArgs),
-    /// Open a capture in the app, or run a profile there on loopback
-    Open { file: PathBuf },
+    /// Plot a capture in the app, compare several runs there, or run a profile on loopback
+    Open {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
     /// Print the summary of a capture
-    Report { capture: PathBuf },
-    /// Write one series of a capture
+    Report {
+        capture: PathBuf,
+        /// Also write it, with its plots, as one HTML file
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+    },
+    /// Make a timing profile from a capture: a small file to keep, compare and run again
+    #[command(
+        after_help = "Example: stepgauge profile run.jsonl.gz --out baseline.toml --notes \"build 412\""
+    )]
+    Profile(ProfileArgs),
+    /// Judge runs against a baseline
+    #[command(after_help = "Example: stepgauge compare baseline.toml run.jsonl.gz --fail-on-regression")]
+    Compare(CompareArgs),
+    /// Write a capture as CSV, as a trace for Perfetto, or as an HdrHistogram log
+    #[command(after_help = "Example: stepgauge export run.jsonl.gz --format csv --series round_trip")]
     Export(ExportArgs),
+    /// Read a PresentMon, CapFrameX, MangoHud or ping log, or a Mahimahi trace
+    #[command(after_help = "Example: stepgauge import ping.txt --out office.toml")]
+    Import(ImportArgs),
+    /// List the presets of --link
+    Links,
     /// Measure what this device's timers and each pacer can do
     Probe {
         /// The intervals to ask each pacer for [default: 20ms,60Hz]
@@ -53,6 +75,16 @@ pub enum Command {
 pub struct RunArgs {
     /// A TOML file, or the name of a built-in profile [default: two peers and nothing added]
     pub profile: Option<PathBuf>,
+    #[command(flatten)]
+    pub setup: SetupArgs,
+    /// Write a capture, gzipped if the name ends in .gz; replaces an existing file
+    #[arg(long, value_name = "CAPTURE")]
+    pub out: Option<PathBuf>,
+}
+
+/// What changes a profile.
+#[derive(Args)]
+pub struct SetupArgs {
     /// How long to run, such as 30s
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub duration: Option<String>,
@@ -62,9 +94,12 @@ pub struct RunArgs {
     /// Set any profile key, such as settings.delay_ticks=4 or peer.b.work=8ms; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
-    /// Write a capture, gzipped if the name ends in .gz; replaces an existing file
-    #[arg(long, value_name = "CAPTURE")]
-    pub out: Option<PathBuf>,
+    /// In place of the profile's link: a preset of `stepgauge links`, or the link of a log, run or profile; repeatable
+    #[arg(long, value_name = "NAME|FILE")]
+    pub link: Vec<String>,
+    /// Give a simulated peer the frames of a log, or the timing of a live run's device; repeatable
+    #[arg(long, value_name = "PEER=FILE", value_parser = device)]
+    pub device: Vec<(String, PathBuf)>,
 }
 
 #[derive(Args)]
@@ -111,12 +146,56 @@ pub struct JoinArgs {
 }
 
 #[derive(Args)]
+pub struct ProfileArgs {
+    pub capture: PathBuf,
+    /// Write here, and not to stdout
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Only this part of the run between changes of settings, counted from 1
+    #[arg(long, value_name = "N")]
+    pub segment: Option<usize>,
+    /// In place of the run's name
+    #[arg(long, value_name = "TEXT", value_parser = words::<200>)]
+    pub name: Option<String>,
+    /// Anything to remember it by, such as the game's build
+    #[arg(long, alias = "note", value_name = "TEXT", value_parser = words::<10_000>)]
+    pub notes: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CompareArgs {
+    /// The baseline: a capture, a timing profile, a log, or a folder of several runs
+    #[arg(value_name = "A")]
+    pub baseline: PathBuf,
+    /// What is judged against it, each as A
+    #[arg(value_name = "B", required = true)]
+    pub candidates: Vec<PathBuf>,
+    /// Also write it, with plots, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Exit 1 on a regression, and 2 if there can be no verdict
+    #[arg(long)]
+    pub fail_on_regression: bool,
+    /// Only this segment of each run, counted from 1
+    #[arg(long, value_name = "N")]
+    pub segment: Option<usize>,
+    /// How much worse a metric may be, such as command_latency_ms.p99=10%; wins over [tolerance]; repeatable
+    #[arg(long, value_name = "METRIC=SHARE", value_parser = tolerance)]
+    pub tolerance: Vec<(String, Share)>,
+}
+
+#[derive(Args)]
 pub struct ExportArgs {
     pub capture: PathBuf,
     #[arg(long, value_enum, default_value_t = Format::Csv)]
     pub format: Format,
-    #[arg(long, value_enum, default_value_t = Series::Ticks)]
-    pub series: Series,
+    /// ticks, commands, hitches, stalls, frame_interval, tick_interval, drift, adjustment, round_trip,
+    /// command_round_trip or command_latency; for hlog also all [default: ticks; for hlog, frame_interval]
+    #[arg(long, value_name = "NAME")]
+    pub series: Option<String>,
+    /// Leave the other peers out
+    #[arg(long, value_name = "NAME")]
+    pub peer: Option<String>,
     /// Write here, and not to stdout
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -125,14 +204,43 @@ pub struct ExportArgs {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Csv,
+    /// Chrome's Trace Event JSON, which Perfetto opens
+    Trace,
+    /// An HdrHistogram interval log
+    Hlog,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Series {
-    /// peer,tick,time_ns
-    Ticks,
-    /// peer,issuer,issued_tick,ran_tick
-    Commands,
+#[derive(Args)]
+pub struct ImportArgs {
+    pub file: PathBuf,
+    /// Also write it as a timing profile, for `compare` and `sim`
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Which frames: a process's name or id, ID:SWAPCHAIN, or the number of a CapFrameX run [default: the most]
+    #[arg(long, alias = "process", value_name = "WHICH")]
+    pub stream: Option<String>,
+    /// The peer that it stands for, since `compare` matches peers by name [default: a]
+    #[arg(long = "as", value_name = "NAME", value_parser = words::<64>)]
+    pub name: Option<String>,
+}
+
+fn words<const MOST: usize>(text: &str) -> Result<String, String> {
+    let fits = (1..=MOST).contains(&text.trim().chars().count());
+    fits.then(|| text.trim().into()).ok_or(format!("give a text of 1 to {MOST} characters"))
+}
+
+fn device(text: &str) -> Result<(String, PathBuf), String> {
+    text.split_once('=')
+        .map(|(peer, file)| (peer.into(), file.into()))
+        .ok_or("write it like b=frames.csv".into())
+}
+
+fn tolerance(spelt: &str) -> Result<(String, Share), String> {
+    let (metric, share) = spelt.split_once('=').ok_or("write it like command_latency_ms.p99=10%")?;
+    Ok((
+        metric.trim().into(),
+        text::share(share).map_err(|problem| format!("the share {problem}; give one such as 10%"))?,
+    ))
 }
 
 fn interval(spelt: &str) -> Result<Interval, String> {

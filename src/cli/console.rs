@@ -3,6 +3,8 @@
 use super::{Outcome, Result};
 use crate::analysis::Summary;
 use crate::report::terminal;
+use crate::units::text::printable;
+use serde::Serialize;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -57,6 +59,10 @@ impl Console {
         let _ = writeln!(io::stderr(), "{text}");
     }
 
+    pub fn warn(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.note(&format!("warning: {}", printable(warning))));
+    }
+
     /// On a terminal, one line that is redrawn. In a log, a new line now and then.
     pub fn status(&mut self, line: impl FnOnce() -> String) {
         if self.last_status.elapsed() < Duration::from_millis(if self.is_terminal { 500 } else { 2_000 }) {
@@ -77,13 +83,17 @@ impl Console {
         unless_closed(writeln!(io::stdout(), "{text}"))
     }
 
+    pub fn print_json(&mut self, document: &impl Serialize) -> Result<()> {
+        self.print(&serde_json::to_string_pretty(document)?)
+    }
+
     /// Prints it, and says whether it holds a finding.
     pub fn summary(&mut self, summary: &Summary) -> Result<Outcome> {
-        self.print(&if self.json {
-            serde_json::to_string_pretty(summary)?
+        if self.json {
+            self.print_json(summary)?
         } else {
-            terminal::summary(summary)
-        })?;
+            self.print(&terminal::summary(summary))?
+        }
         Ok(if summary.has_finding() { Outcome::Finding } else { Outcome::Well })
     }
 }

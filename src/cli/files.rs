@@ -1,60 +1,45 @@
-//! The commands that only read files: `report`, `export` and `profiles`.
+//! Where results go, and the commands that print one file: `report` and `profiles`.
 
-use super::args::{ExportArgs, Format, Series};
-use super::console::{Console, unless_closed};
+use super::console::Console;
 use super::{Outcome, Result};
 use crate::analysis::Analysis;
-use crate::capture::Reader;
-use crate::platform::{self, Output};
+use crate::compare::Side;
+use crate::link::PRESETS;
+use crate::platform::{self, Document, Loaded, Output, Scope};
 use crate::profile::{BUILT_IN, Source};
-use crate::report::csv::{self, ExportError};
+use crate::report::{html, terminal};
 use std::fs;
 use std::path::Path;
 
-/// `--out` replaces a file, but never the one that is being read.
-pub fn output(out: &Path, input: Option<&Path>) -> Result<Output> {
-    if out.is_file() && input.and_then(|input| fs::canonicalize(input).ok()) == fs::canonicalize(out).ok() {
-        return Err(format!("{}: --out would replace the input; give another name", out.display()).into());
+/// A file is replaced, but never one that is being read.
+pub fn output<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Output> {
+    if out.is_file()
+        && inputs.into_iter().any(|input| fs::canonicalize(input).ok() == fs::canonicalize(out).ok())
+    {
+        return Err(
+            format!("{}: writing this would replace the input; give another name", out.display()).into()
+        );
     }
     Ok(Output::create(out)?)
 }
 
-fn warn(reader: &Reader<'_>, console: &mut Console) {
-    reader.warnings().iter().for_each(|warning| console.note(&format!("warning: {warning}")));
-}
-
-pub fn report(capture: &Path, console: &mut Console) -> Result<Outcome> {
+pub fn report(capture: &Path, page: Option<&Path>, console: &mut Console) -> Result<Outcome> {
     let (header, mut reader) = platform::open_capture(capture)?;
-    let mut analysis = Analysis::new(header);
-    analysis.read(&mut reader)?;
-    warn(&reader, console);
+    let Some(page) = page else {
+        let mut analysis = Analysis::new(header);
+        analysis.read(&mut reader)?;
+        console.warn(&reader.warnings());
+        return console.summary(&analysis.summary());
+    };
+    let (page, document) = (output(page, [capture])?, Document::Capture(Box::new(header), Box::new(reader)));
+    let Some(Loaded { timing, analysis: Some(analysis), warnings }) =
+        document.load(capture, Scope { plots: true, ..Scope::default() })?
+    else {
+        unreachable!("a capture has an analysis")
+    };
+    console.warn(&warnings);
+    page.write(&html::report(&Side::of(platform::file_name(capture), timing), &analysis, &warnings))?;
     console.summary(&analysis.summary())
-}
-
-pub fn export(args: &ExportArgs, console: &mut Console) -> Result<Outcome> {
-    if console.json {
-        return Err("export writes CSV, not JSON; leave out --json, or use `stepgauge report --json`".into());
-    }
-    let series = match (args.format, args.series) {
-        (Format::Csv, Series::Ticks) => csv::Series::Ticks,
-        (Format::Csv, Series::Commands) => csv::Series::Commands,
-    };
-    let (header, mut reader) = platform::open_capture(&args.capture)?;
-    let mut out = args.out.as_deref().map(|out| output(out, Some(&args.capture))).transpose()?;
-    let exported = match &mut out {
-        None => csv::export(header, &mut reader, series, std::io::stdout().lock()),
-        Some(out) => (|| {
-            csv::export(header, &mut reader, series, out.file()?)?;
-            Ok(out.commit()?)
-        })(),
-    };
-    match (exported, out) {
-        (Ok(()), _) => warn(&reader, console),
-        (Err(ExportError::Read(error)), _) => return Err(error.into()),
-        (Err(ExportError::Write(cause)), Some(out)) => return Err(out.error(&cause).into()),
-        (Err(ExportError::Write(cause)), None) => unless_closed(Err(cause))?,
-    }
-    Ok(Outcome::Well)
 }
 
 pub fn profiles(name: Option<&str>, console: &mut Console) -> Result<Outcome> {
@@ -74,5 +59,20 @@ pub fn profiles(name: Option<&str>, console: &mut Console) -> Result<Outcome> {
         }
     };
     console.print(&text)?;
+    Ok(Outcome::Well)
+}
+
+pub fn links(console: &mut Console) -> Result<Outcome> {
+    if console.json {
+        let each = PRESETS.map(|preset| {
+            (preset.name, serde_json::json!({ "link": preset.link(), "source": preset.source }))
+        });
+        console.print_json(&serde_json::Value::from_iter(each))?;
+    } else {
+        let rows =
+            PRESETS.map(|preset| vec![preset.name.into(), preset.link().to_string(), preset.source.into()]);
+        let heads = ["--link", "each way", "an estimate from"].map(String::from).to_vec();
+        console.print(&terminal::table(3, [heads].into_iter().chain(rows)))?;
+    }
     Ok(Outcome::Well)
 }

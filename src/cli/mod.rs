@@ -1,14 +1,19 @@
 //! The `stepgauge` program.
 
 mod args;
+mod compare;
 mod console;
+mod export;
 mod files;
 mod paired;
 mod probe;
+mod setup;
 mod simulate;
+mod timing;
 
 use crate::platform::{self, Output};
-use crate::profile::{Override, Profile, Source};
+use crate::profile::{Profile, Source, suggest};
+use crate::units::{PeerId, text::printable};
 use args::{Cli, Command, RunArgs};
 use clap::Parser;
 use console::Console;
@@ -36,9 +41,13 @@ pub fn main() -> ExitCode {
         Some(Command::Open { .. }) if cli.json => {
             Err("open shows a window; for JSON use `stepgauge report --json`".into())
         }
-        Some(Command::Open { file }) => paired::open(file),
-        Some(Command::Report { capture }) => files::report(&capture, &mut console),
-        Some(Command::Export(args)) => files::export(&args, &mut console),
+        Some(Command::Open { files }) => paired::open(&files),
+        Some(Command::Report { capture, html }) => files::report(&capture, html.as_deref(), &mut console),
+        Some(Command::Profile(args)) => timing::profile(&args, &mut console),
+        Some(Command::Compare(args)) => compare::run(&args, &mut console),
+        Some(Command::Export(args)) => export::run(&args, &mut console),
+        Some(Command::Import(args)) => timing::import(&args, &mut console),
+        Some(Command::Links) => files::links(&mut console),
         Some(Command::Probe { intervals }) => probe::run(&intervals, &mut console),
         Some(Command::Profiles { name }) => files::profiles(name.as_deref(), &mut console),
     };
@@ -49,21 +58,25 @@ pub fn main() -> ExitCode {
     ExitCode::from(outcome as u8)
 }
 
+fn find_peer(profile: &Profile, flag: &str, name: &str) -> Result<PeerId> {
+    let unknown =
+        || printable(&format!("{flag} {name}: there is no such peer; {}", suggest(name, &profile.names())));
+    Ok(profile.peer_named(name).ok_or_else(unknown)?)
+}
+
 impl RunArgs {
-    fn load(&self) -> Result<Profile> {
-        let source = self
-            .profile
-            .as_deref()
-            .map_or(Ok(Source::from_text("the default profile", "")), platform::profile_source)?;
-        let mut overrides =
-            self.set.iter().map(|set| Override::set(set)).collect::<std::result::Result<Vec<_>, _>>()?;
-        for (key, value) in [("duration", &self.duration), ("seed", &self.seed)] {
-            overrides.extend(value.as_ref().map(|value| Override::flag(key, value)));
-        }
-        Ok(source.parse(&overrides)?)
+    fn load(&self, console: &mut Console) -> Result<Profile> {
+        let default = || Ok(Source::from_text("the default profile", ""));
+        let mut warnings = Vec::new();
+        let profile = self
+            .setup
+            .apply(&self.profile.as_deref().map_or_else(default, platform::profile_source)?, &mut warnings);
+        console.warn(&warnings);
+        profile
     }
 
     fn output(&self) -> Result<Option<Output>> {
-        self.out.as_deref().map(|out| files::output(out, self.profile.as_deref())).transpose()
+        let inputs = self.profile.as_deref().into_iter().chain(self.setup.inputs());
+        self.out.as_deref().map(|out| files::output(out, inputs)).transpose()
     }
 }

@@ -25,8 +25,13 @@ pub fn demo(console: &mut Console) -> Result<Outcome> {
 }
 
 pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
+    if !args.run.setup.device.is_empty() {
+        return Err(
+            "--device is for `sim` and `tune`, since a live run has real devices; leave it out".into()
+        );
+    }
     let code = args.code.as_deref().map_or_else(Code::random, Code::parse)?;
-    let (profile, listen) = (args.run.load()?, live::resolve_listen(&args.listen)?);
+    let (profile, listen) = (args.run.load(console)?, live::resolve_listen(&args.listen)?);
     let out = args.run.output()?;
     run(
         Plan::Host { profile, port: live::Port::open(listen)?, code, wait: args.wait },
@@ -88,15 +93,15 @@ fn window(plan: Plan, out: Option<Output>, _: &mut Console) -> Result<Shown> {
 }
 
 #[cfg(feature = "gui")]
-pub fn open(file: PathBuf) -> Result<Outcome> {
-    let mut opening = Some(crate::ui::load(&file)?);
+pub fn open(files: &[PathBuf]) -> Result<Outcome> {
+    let mut opening = Some(crate::ui::load(files)?);
     crate::ui::run(&mut opening, || false)
         .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
     Ok(Outcome::Well)
 }
 
 #[cfg(not(feature = "gui"))]
-pub fn open(_: PathBuf) -> Result<Outcome> {
+pub fn open(_: &[PathBuf]) -> Result<Outcome> {
     Err("this build has no app; use `stepgauge report`, or build with the default features".into())
 }
 

@@ -8,7 +8,7 @@ use crate::sim::{self, Sim};
 use std::ops::ControlFlow;
 
 pub fn run(args: &RunArgs, console: &mut Console) -> Result<Outcome> {
-    let (header, out) = (sim::header(args.load()?), args.output()?);
+    let (header, out) = (sim::header(args.load(console)?), args.output()?);
     let mut writer = out.as_ref().map(|out| out.capture(&header));
     let (sim, duration) = (Sim::new(&header), header.profile.duration.unwrap_or_default());
     let mut analysis = Analysis::new(header);

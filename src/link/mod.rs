@@ -1,8 +1,15 @@
 //! A model of the links between the host and its joiners: what becomes of each datagram.
 
+mod presets;
+mod recorded;
+
+pub use presets::{PRESETS, Preset};
+pub use recorded::{CHANCE_BYTES, Recorded, TwoWay};
+
 use crate::random::{Purpose, Random};
 use crate::settings::Impairment;
-use crate::units::{PeerId, Span, Time};
+use crate::units::{HOST, PeerId, Span, Time};
+use recorded::Playback;
 use std::ops::Range;
 
 /// A stream sends a lost packet again after this and a round trip, much as Linux's TCP does.
@@ -36,12 +43,20 @@ struct Direction {
     lost_the_last: bool,
     /// When the last message of a stream arrives.
     stream_clear: Time,
+    /// What a packet goes through after the impairment.
+    recorded: Vec<Playback>,
 }
 
 impl Direction {
     fn loses(&mut self, link: &Impairment) -> bool {
         self.lost_the_last = self.random.uniform() < chance_of_loss(link, self.lost_the_last);
         self.lost_the_last
+    }
+
+    /// When a packet that leaves the impairment at `time` arrives, unless it is lost.
+    fn play(&mut self, time: Time, bytes: usize) -> Option<Time> {
+        let random = &mut self.random;
+        self.recorded.iter_mut().try_fold(time, |time, link| Some(time + link.carry(time, bytes, random)?))
     }
 }
 
@@ -69,8 +84,16 @@ impl Network {
             random: Random::new(seed, Purpose::Link { from: index / peers, to: index % peers }),
             lost_the_last: false,
             stream_clear: Time::ZERO,
+            recorded: Vec::new(),
         };
         Self { shared, ends, outages, shifts, directions: (0..peers * peers).map(direction).collect() }
+    }
+
+    /// Puts a recorded link behind what this joiner's has so far.
+    pub fn add_recorded(&mut self, joiner: PeerId, link: &TwoWay, seed: u64) {
+        for (from, to, recorded) in [(joiner, HOST, &link.to_host), (HOST, joiner, &link.from_host)] {
+            self.directions[from * self.ends.len() + to].recorded.push(Playback::new(recorded, seed));
+        }
     }
 
     pub fn peers(&self) -> usize {
@@ -104,29 +127,38 @@ impl Network {
 
     /// When a message sent now on a reliable, ordered stream arrives. It waits out an outage, a loss
     /// is a retransmission, and either holds up all that follows.
-    pub fn carry_in_order(&mut self, now: Time, from: PeerId, to: PeerId) -> Time {
+    pub fn carry_in_order(&mut self, now: Time, from: PeerId, to: PeerId, bytes: usize) -> Time {
         self.follow_shifts(now);
         let link = self.impairment(from, to);
         let (mut leaves, mut wait) =
             (now, MIN_RETRANSMISSION + link.delay() + self.impairment(to, from).delay());
-        let index = from * self.ends.len() + to;
+        let (index, mut arrives) = (from * self.ends.len() + to, None);
         // The wait doubles each time, so even total loss ends here.
-        while leaves < Time::NEVER {
+        while arrives.is_none() && leaves < Time::NEVER {
             if let Some(outage) = self.outage(leaves, from, to) {
                 leaves = outage.during.end;
-            } else if self.directions[index].loses(&link) {
-                (leaves, wait) = (leaves + wait, wait * 2);
-            } else {
-                break;
+                continue;
             }
+            let direction = &mut self.directions[index];
+            if !direction.loses(&link) {
+                let delay = link.delay() + link.jitter().scaled(direction.random.uniform());
+                arrives = direction.play(leaves + delay, bytes);
+            }
+            (leaves, wait) = (leaves + wait, wait * 2);
         }
-        let Direction { random, stream_clear, .. } = &mut self.directions[index];
-        *stream_clear = (leaves + link.delay() + link.jitter().scaled(random.uniform())).max(*stream_clear);
-        *stream_clear
+        let clear = &mut self.directions[index].stream_clear;
+        *clear = arrives.unwrap_or(Time::NEVER).max(*clear);
+        *clear
     }
 
     /// The delay of each copy that arrives of a datagram sent now: none, one or two.
-    pub fn carry(&mut self, now: Time, from: PeerId, to: PeerId) -> impl Iterator<Item = Span> + use<> {
+    pub fn carry(
+        &mut self,
+        now: Time,
+        from: PeerId,
+        to: PeerId,
+        bytes: usize,
+    ) -> impl Iterator<Item = Span> + Clone + use<> {
         self.follow_shifts(now);
         let (link, cut) = (self.impairment(from, to), self.outage(now, from, to).is_some());
         let direction = &mut self.directions[from * self.ends.len() + to];
@@ -134,7 +166,8 @@ impl Network {
         let doubled = link.duplicates.is_some_and(|share| random.uniform() < share.fraction());
         let mut delay = || link.delay() + link.jitter().scaled(random.uniform());
         let copies = [Some(delay()), doubled.then(delay)];
-        (if cut || lost { [None; 2] } else { copies }).into_iter().flatten()
+        let copies = if cut || lost { [None; 2] } else { copies };
+        copies.map(|delay| Some(direction.play(now + delay?, bytes)? - now)).into_iter().flatten()
     }
 }
 
@@ -157,7 +190,7 @@ mod tests {
 
     fn fates(text: &str) -> Vec<Vec<Span>> {
         let mut network = Network::new(1, link(text), vec![Ends::default(); 2], vec![], vec![]);
-        (0..200_000).map(|_| network.carry(Time::ZERO, 0, 1).collect()).collect()
+        (0..200_000).map(|_| network.carry(Time::ZERO, 0, 1, 50).collect()).collect()
     }
 
     fn loss_and_burst(text: &str) -> (f64, f64) {

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::analysis::{Analysis, Summary};
 use crate::demo::Scene;
-use crate::event::EndReason;
+use crate::event::{EndReason, Event};
 use crate::platform::{Output, OutputError};
 use crate::profile::Profile;
 use crate::settings::Change;
@@ -30,7 +30,9 @@ pub struct Session {
 impl Session {
     pub fn start(plan: Plan, options: Options) -> Result<Self, LiveError> {
         match plan {
-            Plan::Host { profile, port: Port { address, tcp, udp }, code, wait } => {
+            Plan::Host { mut profile, port: Port { address, tcp, udp }, code, wait } => {
+                // Here the links and devices are the real ones.
+                profile.observed = Default::default();
                 let invitation = Invitation::new(address, code.clone());
                 let mut session = Self::spawn(async move |shared, requests| {
                     Host::new(shared, options, profile, code, wait, udp).serve(tcp, requests).await
@@ -166,6 +168,23 @@ impl Session {
             };
             write().map_err(|cause| out.error(&cause))
         })
+    }
+
+    /// A job that goes through the run's events again, for any thread to do. It says how the run ended.
+    pub fn events_so_far(
+        &self,
+    ) -> impl FnOnce(&mut dyn FnMut(&Event)) -> io::Result<EndReason> + Send + use<> {
+        let (end, spool) =
+            (self.with_analysis(Analysis::end_reason).flatten(), Arc::clone(&self.shared.spool));
+        move |each| {
+            let mut cursor = 0;
+            while let Some(batch) = spool.read(&mut cursor)? {
+                serde_json::Deserializer::from_slice(&batch.lines()?)
+                    .into_iter()
+                    .try_for_each(|event| event.map(|event| each(&event)))?;
+            }
+            Ok(end.unwrap_or(EndReason::Stopped))
+        }
     }
 
     /// Ends the run cleanly, which can take a few seconds if another device does not answer.

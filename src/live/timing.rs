@@ -59,7 +59,7 @@ impl Timing {
         let (me, profile) = (wiring.me, &header.profile);
         Ok(Self {
             me,
-            peer: profile.peer(me, header.pacers()),
+            peer: profile.peer(me, header.pacers(), None),
             clock,
             skew: profile.peers[me].skew,
             start: Time::after_start(profile.peers[me].start),
@@ -123,7 +123,10 @@ impl Timing {
             self.transport.introduce();
         }
         while let Some(to) = self.peer.poll_send(own_clock(), &mut self.buffer) {
-            self.transport.send(clock.now(), to, &self.buffer);
+            let now = clock.now();
+            if let Some(departed) = self.transport.send(now, to, &self.buffer) {
+                self.peer.handle_event(skew.shown_at(now), departed);
+            }
         }
     }
 

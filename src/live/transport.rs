@@ -4,11 +4,12 @@ use super::keys::{KeyPair, Keys};
 use super::stream::Stream;
 use super::udp::{Inbox, LinkKeys, Outbox};
 use crate::demo::Demo;
+use crate::event::Kind;
 use crate::link::Network;
-use crate::lockstep::Verdict;
+use crate::lockstep::{Verdict, wire};
 use crate::peer::Peer;
 use crate::platform::Clock;
-use crate::units::{HOST, MAX_PEERS, PeerId, Skew, Time};
+use crate::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Time};
 use std::io;
 use std::net::{SocketAddr, TcpStream, UdpSocket};
 
@@ -42,13 +43,18 @@ enum Carrier {
         /// Whether a neighbour's address comes from a numbered datagram, which cannot be replayed.
         located: [bool; MAX_PEERS],
     },
-    Stream(Stream),
+    Stream {
+        stream: Stream,
+        received: u64,
+    },
 }
 
 pub struct Transport {
     pub network: Network,
     me: PeerId,
     carrier: Carrier,
+    /// Packets so far, by receiver.
+    sent: [u64; MAX_PEERS],
 }
 
 impl Transport {
@@ -64,9 +70,11 @@ impl Transport {
                     located: [false; MAX_PEERS],
                 }
             }
-            Sockets::Stream(socket, keys) => Carrier::Stream(Stream::open(socket, *keys, clock)?),
+            Sockets::Stream(socket, keys) => {
+                Carrier::Stream { stream: Stream::open(socket, *keys, clock)?, received: 0 }
+            }
         };
-        Ok(Self { network, me, carrier })
+        Ok(Self { network, me, carrier, sent: [0; MAX_PEERS] })
     }
 
     /// Hands `peer` what has arrived, and says whether anything had.
@@ -80,8 +88,9 @@ impl Transport {
                     let is_there = if datagram.payload.is_empty() {
                         !located[from]
                     } else {
+                        let number = wire::read(&datagram.payload).map_or(0, |(head, _)| head.number);
                         let newest =
-                            peer.handle_packet(skew.shown_at(datagram.arrived), from, &datagram.payload)
+                            hand_over(peer, skew.shown_at(datagram.arrived), from, number, &datagram.payload)
                                 == Verdict::Taken { newest: true };
                         located[from] |= newest;
                         newest
@@ -94,12 +103,13 @@ impl Transport {
                 let (malformed, stranger) = inbox.take_refusals();
                 peer.handle_refused(malformed, stranger);
             }
-            Carrier::Stream(stream) => {
+            Carrier::Stream { stream, received } => {
                 while let Some((arrived, message)) = stream.pop() {
                     any = true;
                     match message {
                         Some(message) => {
-                            _ = peer.handle_packet(skew.shown_at(arrived), 1 - self.me, &message)
+                            hand_over(peer, skew.shown_at(arrived), 1 - self.me, *received, &message);
+                            *received += 1;
                         }
                         None => peer.handle_broken_connection(skew.shown_at(arrived)),
                     }
@@ -109,13 +119,23 @@ impl Transport {
         any
     }
 
-    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8]) {
-        match &mut self.carrier {
+    /// Returns the event that records it, unless the profile's link lost it.
+    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8]) -> Option<Kind> {
+        let (number, bytes) = (self.sent[to], payload.len() + wire::ENVELOPE_BYTES);
+        self.sent[to] += 1;
+        let added_ns: Span = match &mut self.carrier {
             Carrier::Datagrams { outbox, .. } => {
-                outbox.send(now, to, payload, self.network.carry(now, self.me, to))
+                let delays = self.network.carry(now, self.me, to, bytes);
+                outbox.send(now, to, payload, delays.clone());
+                delays.min().filter(|_| outbox.addresses[to].is_some())?
             }
-            Carrier::Stream(stream) => stream.send(self.network.carry_in_order(now, self.me, to), payload),
-        }
+            Carrier::Stream { stream, .. } => {
+                let leaves = self.network.carry_in_order(now, self.me, to, bytes);
+                stream.send(leaves, payload);
+                leaves - now
+            }
+        };
+        Some(Kind::Departed { other: to, number, added_ns })
     }
 
     /// Before its first tick, a joiner tells the host where it is.
@@ -124,4 +144,12 @@ impl Transport {
             outbox.introduce();
         }
     }
+}
+
+fn hand_over(peer: &mut Peer<Demo>, arrived: Time, other: PeerId, number: u64, payload: &[u8]) -> Verdict {
+    let verdict = peer.handle_packet(arrived, other, payload);
+    if matches!(verdict, Verdict::Taken { .. }) {
+        peer.handle_event(arrived, Kind::Arrived { other, number, waited: peer.may_have_waited(arrived) });
+    }
+    verdict
 }

@@ -8,7 +8,7 @@ use crate::units::Tick;
 use serde::{Deserialize, Serialize};
 
 /// Raise this on any change to datagrams or pairing messages.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 pub const MAX_DATAGRAM: usize = 1_200;
 pub const MAC_BYTES: usize = 8;
 pub const ENVELOPE_BYTES: usize = 1 + MAC_BYTES;

@@ -8,7 +8,7 @@ pub mod wait;
 
 pub use schedule::{Pace, Schedule};
 pub use spec::{Reach, Spec};
-pub use vsync::{Display, SteadyDisplay, Vsync};
+pub use vsync::{Display, RecordedDisplay, SteadyDisplay, Vsync};
 
 use crate::units::{Span, Time};
 

@@ -1,7 +1,7 @@
 //! A pacer on a modelled timer or display, and the rates that it can reach there.
 
 use super::cocos::{Android, Cocos, Ios, SteadyTimer, Win32};
-use super::{Frame, Pacer, Precise, Schedule, SteadyDisplay, Vsync};
+use super::{Display, Frame, Pacer, Precise, Schedule, SteadyDisplay, Vsync};
 use crate::settings::PacerKind;
 use crate::units::{Interval, Span, Time};
 
@@ -30,8 +30,11 @@ impl Spec {
     pub const USUAL_TIMER: Span = Span::millis(1);
 
     pub fn build(self, start: Time) -> Box<dyn Pacer> {
+        self.build_on(SteadyDisplay::new(start, Interval::from_hz(self.refresh_hz)), start)
+    }
+
+    pub fn build_on(self, display: impl Display + 'static, start: Time) -> Box<dyn Pacer> {
         let refresh = Interval::from_hz(self.refresh_hz);
-        let display = SteadyDisplay::new(start, refresh);
         match self.kind {
             PacerKind::Precise => Box::new(Precise),
             PacerKind::Vsync => Box::new(Vsync::new(display, refresh.span())),

@@ -1,6 +1,7 @@
 //! Frames come from the display, and ticks are counted against the clock.
 
 use super::{Frame, Pacer, Schedule};
+use crate::trace::Beats;
 use crate::units::{Interval, Span, Time};
 
 /// A source of display callbacks.
@@ -31,6 +32,15 @@ impl Display for SteadyDisplay {
             }
             count += 1;
         }
+    }
+}
+
+/// The frames of a log.
+pub struct RecordedDisplay(pub Beats);
+
+impl Display for RecordedDisplay {
+    fn callback_from(&mut self, time: Time) -> Time {
+        self.0.time_of(self.0.first_from(time))
     }
 }
 

@@ -140,7 +140,7 @@ impl<G: Game> Peer<G> {
     /// A datagram or, under classic, a message. `arrived` is when it came, not when we got to it.
     pub fn handle_packet(&mut self, arrived: Time, from: PeerId, payload: &[u8]) -> Verdict {
         self.notice_oversleep(arrived);
-        let timed = self.thawed.is_none_or(|thawed| !(thawed - THAW..thawed + THAW).contains(&arrived));
+        let timed = !self.may_have_waited(arrived);
         let logged = self.machine.log.len();
         let verdict = self.main_loop.receive(&mut self.machine, arrived, timed, from, payload);
         self.refused.replayed += u64::from(verdict == Verdict::Replayed);
@@ -150,6 +150,16 @@ impl<G: Game> Peer<G> {
             self.machine.log.truncate(logged);
         }
         verdict
+    }
+
+    /// Whether a packet may have waited in the socket, so that `arrived` is too late to time it by.
+    pub fn may_have_waited(&self, arrived: Time) -> bool {
+        self.thawed.is_some_and(|thawed| (thawed - THAW..thawed + THAW).contains(&arrived))
+    }
+
+    /// Something that only the driver saw, for the record.
+    pub fn handle_event(&mut self, time: Time, kind: Kind) {
+        self.machine.log.push_back((time, kind));
     }
 
     /// Datagrams that the driver refused before they got here.

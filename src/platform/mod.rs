@@ -6,7 +6,10 @@ mod output;
 mod probe;
 
 pub use clock::{Clock, SPIN_MARGIN, prefer_this_thread};
-pub use input::{InputError, open_capture, profile_source};
+pub use input::{
+    Document, InputError, Loaded, Scope, file_name, files_in, load_run, must_exist, open_capture,
+    profile_source,
+};
 pub use output::{Output, OutputError};
 
 pub use probe::{Probe, probe, usual_intervals};

@@ -3,7 +3,7 @@
 use crate::capture::{Header, Writer};
 use crate::units::text::printable;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
@@ -63,6 +63,11 @@ impl Output {
             self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz")),
             header,
         )
+    }
+
+    /// Writes the whole file, and gives it its name.
+    pub fn write(mut self, text: &str) -> Result<(), OutputError> {
+        self.file.write_all(text.as_bytes()).and_then(|()| self.commit()).map_err(|cause| self.error(&cause))
     }
 
     /// Gives the file its name. Writing may go on afterwards.

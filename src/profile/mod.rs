@@ -2,6 +2,7 @@
 
 mod built_in;
 mod error;
+mod observed;
 mod overrides;
 mod parse;
 mod plan;
@@ -9,35 +10,57 @@ mod section;
 mod source;
 #[cfg(test)]
 mod tests;
+mod text;
 mod write;
 
 pub use built_in::BUILT_IN;
-pub use error::ProfileError;
+pub use error::{ProfileError, suggest};
+pub use observed::{Behaviour, Observed};
 pub use overrides::Override;
 pub use source::Source;
+pub use text::toml_text;
+pub use write::prune;
 
 use crate::demo::Fault;
-use crate::link::Ends;
+use crate::link::{Ends, Preset, TwoWay};
 use crate::pacer::Spec;
 use crate::peer::Habits;
 use crate::settings::{Change, Impairment, PacerKind, Protocol, Settings, named};
-use crate::units::{PeerId, Skew, Span};
+use crate::units::{PeerId, Share, Skew, Span, Spelt};
+use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// The settings, devices and link of a run, with every value checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     pub(crate) name: Option<String>,
+    pub(crate) notes: Option<String>,
     pub(crate) duration: Option<Span>,
     pub(crate) warmup: Span,
     pub(crate) seed: u64,
     pub(crate) settings: Settings,
     pub(crate) link: Impairment,
+    /// What the keys of `link` were filled in from.
+    pub(crate) preset: Option<Preset>,
+    /// Added to every joiner's link, live too.
+    pub(crate) trace: Option<TwoWay>,
     pub(crate) peers: Vec<Player>,
     pub(crate) events: Vec<Incident>,
     pub(crate) faults: Vec<Fault>,
-    /// These two are checked and stored. No run depends on them.
-    pub(crate) budget: toml::Table,
-    pub(crate) tolerance: toml::Table,
+    pub(crate) budget: Budget,
+    /// By summary name. `compare` checks the names, so that a profile outlives a change of them.
+    pub(crate) tolerance: BTreeMap<String, Share>,
+    pub(crate) observed: Observed,
+}
+
+/// What `tune` has to stay within.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Budget {
+    /// At p95.
+    pub command_latency: Option<Spelt>,
+    /// Of each peer.
+    pub packets_per_second: Option<f64>,
+    pub desync_detection: Option<Spelt>,
 }
 
 /// One `[[peer]]`.
@@ -112,6 +135,27 @@ impl Profile {
         let whose = event.peer.map(|peer| format!(" of {}", self.peers[peer].name)).unwrap_or_default();
         let length = event.span.map(|span| format!(" for {span}")).unwrap_or_default();
         format!("{}{whose} at {}{length}", event.kind, event.at)
+    }
+
+    /// Where the links and devices come from, beyond their keys.
+    pub(crate) fn models(&self) -> Vec<String> {
+        let preset = self.preset.map(|preset| {
+            let changed = if self.link == preset.link() { "" } else { ", changed" };
+            format!("link preset {preset}{changed}")
+        });
+        let trace = self.trace.as_ref().map(|_| "a link trace".to_owned());
+        let links =
+            self.observed.links.keys().map(|&peer| format!("the observed link of {}", self.peers[peer].name));
+        let devices = self
+            .observed
+            .devices
+            .keys()
+            .map(|&peer| format!("the observed device of {}", self.peers[peer].name));
+        preset.into_iter().chain(trace).chain(links).chain(devices).collect()
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.peers.iter().map(|peer| peer.name.as_str()).collect()
     }
 
     pub(crate) fn peer_named(&self, name: &str) -> Option<PeerId> {

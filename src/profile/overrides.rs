@@ -26,7 +26,12 @@ impl Override {
 
     /// From a flag that has the name of a top-level key.
     pub fn flag(key: &str, value: &str) -> Self {
-        Self { flag: format!("--{key} {value}"), key: key.into(), value: value.into() }
+        Self::new(&format!("--{key} {value}"), key, value)
+    }
+
+    /// `flag` is what the user typed.
+    pub fn new(flag: &str, key: &str, value: &str) -> Self {
+        Self { flag: flag.into(), key: key.into(), value: value.into() }
     }
 
     /// Puts the value in, and says where.

@@ -1,18 +1,19 @@
 //! From a TOML table to a profile: the keys, their defaults and their ranges.
 
 use super::section::{Checked, Section};
-use super::{Incident, IncidentKind, Player, Profile};
+use super::{Budget, Incident, IncidentKind, Observed, Player, Profile, observed, suggest};
 use crate::demo::Fault;
-use crate::link::Ends;
+use crate::link::{Ends, PRESETS, Preset};
 use crate::peer::Habits;
 use crate::settings::{self, Change, Impairment, PacerKind, Protocol, Settings};
-use crate::units::{MAX_PEERS, Skew, Span, Spelt};
+use crate::units::{MAX_PEERS, Share, Skew, Span, Spelt};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use toml::Table;
 
 pub const VERSION: u32 = 1;
 const YEAR: Span = Span::secs(365 * 86_400);
-const ANY_TIME: RangeInclusive<Span> = Span::ZERO..=YEAR;
+pub const ANY_TIME: RangeInclusive<Span> = Span::ZERO..=YEAR;
 const SOME_TIME: RangeInclusive<Span> = Span::micros(1)..=YEAR;
 const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
@@ -20,6 +21,8 @@ const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
 const CHANGEABLE: [&str; 5] = ["interval", "delay_ticks", "check_ticks", "drift_control", "sends_per_tick"];
 const FIXED: [&str; 6] =
     ["protocol", "history_ticks", "telemetry", "timeout", "missed_checks", "slow_interval"];
+
+const LINK: [&str; 5] = ["delay", "jitter", "loss", "burst", "duplicates"];
 
 pub fn default_name(peer: usize) -> String {
     char::from(b'a' + (peer % 26) as u8).to_string()
@@ -34,6 +37,7 @@ pub fn profile(table: &Table) -> Checked<Profile> {
     root.allow_only(&[
         "version",
         "name",
+        "notes",
         "duration",
         "warmup",
         "seed",
@@ -44,6 +48,7 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         "fault",
         "budget",
         "tolerance",
+        "observed",
     ])?;
     let (peers, settings) = (players(&root)?, settings(&root.section("settings")?)?);
     if settings.protocol == Protocol::Classic && peers.len() > 2 {
@@ -55,13 +60,21 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         ));
     }
     let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
+    let link = root.section("link")?;
+    link.allow_only(&[LINK.as_slice(), &["preset", "trace"]].concat())?;
+    let (preset, trace) = (preset(&link)?, link.section("trace")?);
+    trace.allow_only(&["to_host", "from_host"])?;
     Ok(Profile {
         name: root.text("name", 200)?,
+        notes: root.text("notes", 10_000)?,
         duration: root.span("duration", SOME_TIME)?,
         warmup: root.span("warmup", ANY_TIME)?.unwrap_or_default(),
         seed: root.whole("seed", ANY_COUNT)?.unwrap_or(1),
         settings,
-        link: impairment(&root.section("link")?)?,
+        link: link_keys(&link)?.over(preset.map(|preset| preset.link()).unwrap_or_default()),
+        preset,
+        trace: Some(observed::two_way(&trace)?).filter(|trace| *trace != Default::default()),
+        observed: Observed::parse(&root.section("observed")?, &names)?,
         events: root
             .list("event")?
             .iter()
@@ -112,8 +125,18 @@ fn settings(section: &Section<'_>) -> Checked<Settings> {
     Ok(settings)
 }
 
+fn preset(link: &Section<'_>) -> Checked<Option<Preset>> {
+    let name = link.value("preset").and_then(toml::Value::as_str).unwrap_or_default();
+    let remedy = suggest(name, &PRESETS.map(|preset| preset.name));
+    link.read("preset", &remedy, |name| Preset::named(name).ok_or("is unknown".into()))
+}
+
 fn impairment(section: &Section<'_>) -> Checked<Impairment> {
-    section.allow_only(&["delay", "jitter", "loss", "burst", "duplicates"])?;
+    section.allow_only(&LINK)?;
+    link_keys(section)
+}
+
+fn link_keys(section: &Section<'_>) -> Checked<Impairment> {
     Ok(Impairment {
         delay: section.span("delay", settings::LINK_TIME)?.map(Spelt),
         jitter: section.span("jitter", settings::LINK_TIME)?.map(Spelt),
@@ -221,17 +244,25 @@ fn fault(section: &Section<'_>, names: &[&str]) -> Checked<Fault> {
     })
 }
 
-fn budget(section: &Section<'_>) -> Checked<Table> {
+fn budget(section: &Section<'_>) -> Checked<Budget> {
     section.allow_only(&["command_latency", "packets_per_second", "desync_detection"])?;
-    section.span("command_latency", ANY_TIME)?;
-    section.span("desync_detection", ANY_TIME)?;
-    section.number("packets_per_second", 0.0..=1e6)?;
-    Ok(section.table())
+    Ok(Budget {
+        command_latency: section.span("command_latency", ANY_TIME)?.map(Spelt),
+        packets_per_second: section.number("packets_per_second", 0.0..=1e6)?,
+        desync_detection: section.span("desync_detection", ANY_TIME)?.map(Spelt),
+    })
 }
 
-fn tolerance(section: &Section<'_>) -> Checked<Table> {
+fn tolerance(section: &Section<'_>) -> Checked<BTreeMap<String, Share>> {
+    let mut shares = BTreeMap::new();
     for key in section.keys() {
-        section.share(key, 100_000.0)?;
+        // Without its quotes, a name with a dot is a table.
+        if section.value(key).is_some_and(toml::Value::is_table) {
+            let inner = tolerance(&section.section(key)?)?;
+            shares.extend(inner.into_iter().map(|(rest, share)| (format!("{key}.{rest}"), share)));
+        } else {
+            shares.extend(section.share(key, 100_000.0)?.map(|share| (key.to_owned(), share)));
+        }
     }
-    Ok(section.table())
+    Ok(shares)
 }

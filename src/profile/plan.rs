@@ -4,10 +4,10 @@ use super::{Incident, IncidentKind, Profile};
 use crate::demo::Demo;
 use crate::event::Absence;
 use crate::link::{Network, Outage, Shift};
-use crate::pacer::Spec;
+use crate::pacer::{RecordedDisplay, Spec};
 use crate::peer::{Cue, Peer, Setup};
 use crate::settings::{Change, Impairment, Protocol};
-use crate::units::{HOST, PeerId, Time};
+use crate::units::{HOST, PeerId, Skew, Time};
 use std::ops::Range;
 
 impl Incident {
@@ -24,16 +24,23 @@ impl Incident {
 
 impl Profile {
     /// Peer `me`, ready for its first frame. `pacers` are every peer's, as their devices have them.
-    pub(crate) fn peer(&self, me: PeerId, pacers: Vec<Spec>) -> Peer<Demo> {
+    pub(crate) fn peer(&self, me: PeerId, pacers: Vec<Spec>, display: Option<RecordedDisplay>) -> Peer<Demo> {
         let setup = self.setup(me, pacers);
-        let pacer = setup.pacers[me].build(setup.starts[me]);
+        let (spec, start) = (setup.pacers[me], setup.starts[me]);
+        let pacer = display.map_or_else(|| spec.build(start), |display| spec.build_on(display, start));
         let faults = self.faults.iter().filter(|fault| fault.peer == me).copied().collect();
         Peer::new(setup, pacer, Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults))
     }
 
+    /// The error of a peer's clock that is known: what is planted, on top of what was observed.
+    pub(crate) fn skew(&self, peer: PeerId) -> Skew {
+        let observed = self.observed.devices.get(&peer).and_then(|device| device.clock_ppm);
+        Skew { ppm: self.peers[peer].skew.ppm + observed.unwrap_or(0.0) }
+    }
+
     pub(crate) fn setup(&self, me: PeerId, pacers: Vec<Spec>) -> Setup {
         let player = &self.peers[me];
-        let own = |time: Time| player.skew.shown_at(time);
+        let own = |time: Time| self.skew(me).shown_at(time);
         let cue =
             |event: &Incident| self.cue(event, me, own(event.during().end)).map(|(at, cue)| (own(at), cue));
         Setup {
@@ -94,7 +101,15 @@ impl Profile {
                 })),
             }
         }
-        Network::new(self.seed, self.link, self.peers.iter().map(|peer| peer.ends).collect(), outages, shifts)
+        let ends = self.peers.iter().map(|peer| peer.ends).collect();
+        let mut network = Network::new(self.seed, self.link, ends, outages, shifts);
+        for joiner in 1..self.peers.len() {
+            // One trace for several joiners is played from a different place for each.
+            let own_seed = self.seed + joiner as u64 - 1;
+            self.trace.iter().for_each(|link| network.add_recorded(joiner, link, own_seed));
+            self.observed.links.get(&joiner).inspect(|link| network.add_recorded(joiner, link, self.seed));
+        }
+        network
     }
 
     /// Whether any datagram may be delayed, lost or doubled on purpose.
@@ -105,6 +120,7 @@ impl Profile {
                 || event.change.link.is_some_and(|link| link.does_harm())
         };
         self.link.does_harm()
+            || self.trace.is_some()
             || self.peers.iter().any(|peer| peer.ends.up.does_harm() || peer.ends.down.does_harm())
             || self.events.iter().any(by_event)
     }

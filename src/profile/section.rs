@@ -3,6 +3,7 @@
 use super::error::{Flaw, Step, suggest};
 use crate::settings::Named;
 use crate::units::{Interval, Share, Span, text};
+use serde::de::DeserializeOwned;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
@@ -54,10 +55,6 @@ impl<'a> Section<'a> {
         self.table?.get(key)
     }
 
-    pub fn table(&self) -> Table {
-        self.table.cloned().unwrap_or_default()
-    }
-
     pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.table.into_iter().flat_map(|table| table.keys().map(String::as_str))
     }
@@ -89,8 +86,8 @@ impl<'a> Section<'a> {
         let item = |(index, item): (usize, &'a Value)| {
             let table = item.as_table().ok_or_else(wrong)?;
             let label = table.get("name").and_then(spelling).unwrap_or_else(|| (index + 1).to_string());
-            let path = vec![Step::Key(key.into()), Step::Index(index)];
-            Ok(Self { table: Some(table), path, prefix: format!("{key}.{label}.") })
+            let path = [self.path.as_slice(), &[Step::Key(key.into()), Step::Index(index)]].concat();
+            Ok(Self { table: Some(table), path, prefix: format!("{}{key}.{label}.", self.prefix) })
         };
         value.as_array().ok_or_else(wrong)?.iter().enumerate().map(item).collect()
     }
@@ -115,6 +112,17 @@ impl<'a> Section<'a> {
         read: impl Fn(&str) -> Result<T, String>,
     ) -> Checked<Option<T>> {
         self.value(key).map(|value| self.check(key, value, remedy, read)).transpose()
+    }
+
+    /// What stepgauge itself wrote, and people do not edit.
+    pub fn recorded<T: DeserializeOwned>(&self, key: &str) -> Checked<Option<T>> {
+        let remedy = "restore it, or make the file again with `stepgauge profile` or `stepgauge import`";
+        let read = |value: &Value| {
+            value.clone().try_into().map_err(|error: toml::de::Error| {
+                self.flaw(key, error.to_string().trim().replace('\n', " "), remedy)
+            })
+        };
+        self.value(key).map(read).transpose()
     }
 
     pub fn span(&self, key: &str, range: RangeInclusive<Span>) -> Checked<Option<Span>> {

@@ -1,12 +1,12 @@
 //! The text of a profile and where it came from, so that an error can point into it.
 
 use super::error::{Flaw, ProfileError, Step, suggest};
+use super::section::Section;
 use super::{BUILT_IN, Override, Profile, parse};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use serde::de::DeserializeOwned;
 use std::io::Read;
 use toml::de::{DeTable, DeValue};
-
-const MAX_BYTES: u64 = 8 << 20;
 
 pub struct Source {
     label: String,
@@ -14,6 +14,8 @@ pub struct Source {
 }
 
 impl Source {
+    pub const MAX_BYTES: u64 = 8 << 20;
+
     pub fn from_text(label: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // Text copied from a web page has no-break spaces where TOML wants plain ones.
@@ -25,7 +27,7 @@ impl Source {
         let error = |problem: String| ProfileError(format!("{label}: {problem}"));
         let mut bytes = Vec::new();
         input
-            .take(MAX_BYTES + 1)
+            .take(Self::MAX_BYTES + 1)
             .read_to_end(&mut bytes)
             .map_err(|cause| error(format!("{cause}; give a profile's file")))?;
         if bytes.starts_with(&[0x1f, 0x8b]) || bytes.starts_with(b"{") {
@@ -33,10 +35,10 @@ impl Source {
                 "this looks like a capture, not a profile; use `stepgauge report` on it".into(),
             ));
         }
-        if bytes.len() as u64 > MAX_BYTES {
+        if bytes.len() as u64 > Self::MAX_BYTES {
             return Err(error(format!(
                 "a profile is at most {} MiB; check that this is one",
-                MAX_BYTES >> 20
+                Self::MAX_BYTES >> 20
             )));
         }
         let guess = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
@@ -61,8 +63,24 @@ impl Source {
         &self.text
     }
 
+    fn table(&self) -> Result<toml::Table, ProfileError> {
+        self.text.parse().map_err(|error| self.syntax_error(&error))
+    }
+
+    /// Whether it is TOML, and not empty.
+    pub fn has_keys(&self) -> bool {
+        self.table().is_ok_and(|table| !table.is_empty())
+    }
+
+    /// What stands under `[observed.run]`.
+    pub fn observed_run<T: DeserializeOwned>(&self) -> Result<Option<T>, ProfileError> {
+        let table = self.table()?;
+        let run = Section::root(&table).section("observed").and_then(|observed| observed.recorded("run"));
+        run.map_err(|flaw| ProfileError(format!("{}: {flaw}", self.place(self.offset_of(&flaw)))))
+    }
+
     pub fn parse(&self, overrides: &[Override]) -> Result<Profile, ProfileError> {
-        let mut table: toml::Table = self.text.parse().map_err(|error| self.syntax_error(&error))?;
+        let mut table = self.table()?;
         let paths = overrides.iter().map(|each| each.apply(&mut table)).collect::<Result<Vec<_>, _>>()?;
         parse::profile(&table).map_err(|flaw| {
             let offset = self.offset_of(&flaw);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::{Value, json};
 
 /// Drops the keys that say nothing. TOML has no null.
-fn prune(value: &mut Value) {
+pub fn prune(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(prune),
         Value::Object(keys) => keys.retain(|_, value| {
@@ -54,19 +54,24 @@ impl Serialize for Profile {
             .faults
             .iter()
             .map(|fault| json!({ "kind": fault.kind, "peer": name(fault.peer), "tick": fault.tick }));
+        let mut link = json!(self.link);
+        link["preset"] = self.preset.map(|preset| preset.name).into();
+        link["trace"] = json!(self.trace);
         let mut profile = json!({
             "version": parse::VERSION,
             "name": self.name,
+            "notes": self.notes,
             "duration": self.duration.map(Spelt),
             "warmup": Spelt(self.warmup),
             "seed": self.seed,
             "settings": self.settings,
-            "link": self.link,
+            "link": link,
             "peer": Value::from_iter(self.peers.iter().map(player)),
             "event": Value::from_iter(self.events.iter().map(event)),
             "fault": Value::from_iter(faults),
             "budget": self.budget,
             "tolerance": self.tolerance,
+            "observed": self.observed.stored(&self.names()),
         });
         prune(&mut profile);
         profile.serialize(out)

@@ -1,6 +1,7 @@
 //! How figures are written, the same in the terminal and in the app.
 
-use crate::analysis::{PeerSummary, Stats};
+use crate::analysis::{Cause, Stats};
+use std::collections::BTreeMap;
 
 pub const NO_DATA: &str = "no data";
 
@@ -32,22 +33,21 @@ pub fn hz(rate: f64) -> String {
 }
 
 /// "network 3, peer 1", the commonest first.
-pub fn causes(peer: &PeerSummary) -> String {
-    let mut causes: Vec<_> = peer.hitch_causes.iter().collect();
+pub fn causes(counts: &BTreeMap<Cause, u64>) -> String {
+    let mut causes: Vec<_> = counts.iter().collect();
     causes.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     let causes: Vec<_> = causes.iter().map(|(cause, count)| format!("{cause} {count}")).collect();
     if causes.is_empty() { "none".into() } else { causes.join(", ") }
 }
 
-/// A peer's distributions, each with its name and unit.
-pub fn distributions(peer: &PeerSummary) -> [(&'static str, Option<Stats>); 7] {
-    [
-        ("frame interval, ms", peer.frame_interval_ms),
-        ("tick interval, ms", peer.tick_interval_ms),
-        ("drift, ms", peer.drift_ms),
-        ("adjustment, %", peer.adjustment_percent),
-        ("round trip, ms", peer.round_trip_ms),
-        ("command round trip, ms", peer.command_round_trip_ms),
-        ("command latency, ms", peer.command_latency_ms),
-    ]
+pub const STATS: [&str; 7] = ["count", "mean", "min", "p50", "p95", "p99", "max"];
+
+/// Under `STATS`.
+pub fn stats(stats: Option<Stats>) -> Vec<String> {
+    stats.map_or(vec![NO_DATA.into()], |Stats { count, mean, min, p50, p95, p99, max }| {
+        [count.to_string()]
+            .into_iter()
+            .chain([mean, min, p50, p95, p99, max].map(|value| fixed(value, 2)))
+            .collect()
+    })
 }

@@ -1,7 +1,11 @@
 //! A run's figures for people and for other programs. All numbers come from `analysis`.
 
-pub mod csv;
+pub mod comparison;
+pub mod export;
 pub mod figure;
+pub mod html;
+pub mod plot;
 pub mod probe;
 pub mod terminal;
+pub mod timing;
 pub mod words;

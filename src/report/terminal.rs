@@ -1,7 +1,7 @@
 //! The summary as text.
 
 use super::{figure, words};
-use crate::analysis::{Analysis, PeerSummary, SegmentSummary, Stats, Summary};
+use crate::analysis::{Analysis, PeerSummary, Quantity, SegmentSummary, Stats, Summary};
 use crate::units::text::printable;
 use comfy_table::{CellAlignment, Table, presets};
 
@@ -19,7 +19,8 @@ pub fn table(labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Stri
     table.trim_fmt()
 }
 
-fn peers_table(peers: &[PeerSummary]) -> String {
+/// In these three, the first row is the heads.
+pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
     let row = |label: &str, cell: fn(&PeerSummary) -> String| {
         [label.to_owned()].into_iter().chain(peers.iter().map(cell)).collect::<Vec<_>>()
     };
@@ -35,7 +36,7 @@ fn peers_table(peers: &[PeerSummary]) -> String {
         row("speed", |peer| figure::speed(peer.speed)),
         row("hitches, of gaps", |peer| figure::percent(peer.hitch_share)),
         row("hitches, of time", |peer| figure::percent(peer.hitch_time_share)),
-        row("hitch causes", figure::causes),
+        row("hitch causes", |peer| figure::causes(&peer.hitch_causes)),
         row("longest gap", |peer| figure::ms(peer.longest_gap_ms)),
         row("stalled, of time", |peer| figure::percent(peer.stall_share)),
         row("slowdowns / speedups", |peer| format!("{} / {}", peer.slowdowns, peer.speedups)),
@@ -54,36 +55,23 @@ fn peers_table(peers: &[PeerSummary]) -> String {
             }),
         );
     }
-    table(1, rows)
+    rows
 }
 
-fn distributions_table(peers: &[PeerSummary]) -> String {
-    let mut rows =
-        vec![["", "peer", "count", "mean", "min", "p50", "p95", "p99", "max"].map(String::from).to_vec()];
-    let by_peer: Vec<_> = peers.iter().map(figure::distributions).collect();
-    for index in 0..by_peer[0].len() {
-        for (place, (peer, distributions)) in peers.iter().zip(&by_peer).enumerate() {
-            let (label, stats) = distributions[index];
-            let figures = stats.map_or(
-                vec![figure::NO_DATA.into()],
-                |Stats { count, mean, min, p50, p95, p99, max }| {
-                    [count.to_string()]
-                        .into_iter()
-                        .chain([mean, min, p50, p95, p99, max].map(|value| figure::fixed(value, 2)))
-                        .collect()
-                },
-            );
-            rows.push(
-                [vec![if place == 0 { label.into() } else { String::new() }, peer.name.clone()], figures]
-                    .concat(),
-            );
+pub fn distribution_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
+    let mut rows = vec![["", "peer"].into_iter().chain(figure::STATS).map(String::from).collect()];
+    for quantity in Quantity::OF_A_RUN {
+        for (place, peer) in peers.iter().enumerate() {
+            let label = if place == 0 { quantity.label() } else { String::new() };
+            rows.push([vec![label, peer.name.clone()], figure::stats(peer.stats(quantity))].concat());
         }
     }
-    table(2, rows)
+    rows
 }
 
-fn segments_table(segments: &[SegmentSummary]) -> String {
+pub fn segment_rows(segments: &[SegmentSummary]) -> Vec<Vec<String>> {
     let heads = [
+        "segment",
         "from tick",
         "interval",
         "delay",
@@ -95,9 +83,10 @@ fn segments_table(segments: &[SegmentSummary]) -> String {
         "hitches",
         "latency p50",
     ];
-    let rows = segments.iter().flat_map(|segment| {
+    let rows = segments.iter().zip(1..).flat_map(|(segment, number): (_, usize)| {
         let settings = segment.settings;
         let own = [
+            number.to_string(),
             segment.from_tick.to_string(),
             settings.interval.to_string(),
             settings.delay_ticks.to_string(),
@@ -112,31 +101,14 @@ fn segments_table(segments: &[SegmentSummary]) -> String {
                 figure::percent(peer.hitch_share),
                 figure::ms(peer.command_latency_ms.map(|stats| stats.p50)),
             ];
-            [if place == 0 { own.clone() } else { Default::default() }, figures].concat()
+            [&if place == 0 { own.clone() } else { Default::default() }[..], &figures].concat()
         })
     });
-    table(7, [heads.map(String::from).to_vec()].into_iter().chain(rows))
+    [heads.map(String::from).to_vec()].into_iter().chain(rows).collect()
 }
 
 pub fn summary(summary: &Summary) -> String {
-    let mut head = Vec::from_iter(summary.name.clone());
-    let ending = summary.end_reason.map_or("it is still running", words::ending);
-    head.push(format!("{}. {:.1} s; {ending}.", words::provenance(summary), summary.duration_ms / 1e3));
-    head.push(format!("Settings: {}.", words::settings(&summary.settings)));
-    head.extend(
-        summary
-            .segments
-            .first()
-            .filter(|first| first.link.does_harm())
-            .map(|first| format!("Added to the link, each way: {}.", first.link)),
-    );
-    head.extend((!summary.planted.is_empty()).then(|| format!("Events: {}.", summary.planted.join("; "))));
-    if summary.warmup_ms > 0.0 {
-        head.push(format!(
-            "The first {} s are left out of shares, speed and distributions.",
-            summary.warmup_ms / 1e3
-        ));
-    }
+    let head = summary.name.iter().cloned().chain(words::facts(summary)).collect();
     let mut verdict = vec![words::verdict(&summary.peers)];
     verdict.extend(words::caveats(summary));
     if let Some(desync) = &summary.desync {
@@ -151,8 +123,9 @@ pub fn summary(summary: &Summary) -> String {
         verdict.extend([String::new(), diagnosis.text.clone(), format!("  Cure: {}", diagnosis.cure)]);
     }
     let text = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
-    let mut parts = vec![text(head), peers_table(&summary.peers), distributions_table(&summary.peers)];
-    parts.extend((summary.segments.len() > 1).then(|| segments_table(&summary.segments)));
+    let mut parts =
+        vec![text(head), table(1, peer_rows(&summary.peers)), table(2, distribution_rows(&summary.peers))];
+    parts.extend((summary.segments.len() > 1).then(|| table(8, segment_rows(&summary.segments))));
     parts.push(text(verdict));
     parts.join("\n\n")
 }

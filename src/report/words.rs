@@ -145,6 +145,30 @@ pub fn link(link: &Impairment) -> String {
     if link.does_harm() { link.to_string() } else { "no added impairment".into() }
 }
 
+/// What was run, and how.
+pub fn facts(summary: &Summary) -> Vec<String> {
+    let mut facts = Vec::new();
+    let end = summary.end_reason.map_or("it is still running", ending);
+    facts.push(format!("{}. {:.1} s; {end}.", provenance(summary), summary.duration_ms / 1e3));
+    facts.push(format!("Settings: {}.", settings(&summary.settings)));
+    facts.extend(
+        summary
+            .segments
+            .first()
+            .filter(|first| first.link.does_harm())
+            .map(|first| format!("Added to the link, each way: {}.", first.link)),
+    );
+    facts.extend((!summary.models.is_empty()).then(|| format!("Models: {}.", summary.models.join("; "))));
+    facts.extend((!summary.planted.is_empty()).then(|| format!("Events: {}.", summary.planted.join("; "))));
+    if summary.warmup_ms > 0.0 {
+        facts.push(format!(
+            "The first {} s are left out of shares, speed and distributions.",
+            summary.warmup_ms / 1e3
+        ));
+    }
+    facts
+}
+
 /// What the figures lack, and what happened that they do not show.
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();

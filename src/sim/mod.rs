@@ -1,18 +1,20 @@
 //! Runs a profile in virtual time, by jumping from one deadline or arrival to the next.
 //! The same profile gives the same events on every platform.
 
+mod node;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use crate::analysis::{Analysis, Summary};
 use crate::capture::{Device, Header, Source};
-use crate::demo::Demo;
+
 use crate::event::{EndReason, Event, Kind};
 use crate::link::Network;
-use crate::peer::Peer;
+use crate::lockstep::wire::ENVELOPE_BYTES;
 use crate::profile::Profile;
 use crate::settings::Protocol;
-use crate::units::{HOST, PeerId, Skew, Span, Time};
+use crate::units::{HOST, PeerId, Span, Time};
+use node::Node;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
@@ -58,15 +60,6 @@ struct InFlight {
     cargo: Cargo,
 }
 
-struct Node {
-    peer: Peer<Demo>,
-    skew: Skew,
-    /// In true time.
-    deadline: Time,
-    next_seq: u64,
-    said_goodbye: bool,
-}
-
 pub struct Sim {
     nodes: Vec<Node>,
     network: Network,
@@ -82,18 +75,8 @@ pub struct Sim {
 impl Sim {
     pub fn new(header: &Header) -> Self {
         let profile = &header.profile;
-        let node = |id: PeerId| {
-            let (peer, skew) = (profile.peer(id, header.pacers()), profile.peers[id].skew);
-            Node {
-                deadline: skew.reaches(peer.poll_deadline()),
-                peer,
-                skew,
-                next_seq: 1,
-                said_goodbye: false,
-            }
-        };
         Self {
-            nodes: (0..profile.peers.len()).map(node).collect(),
+            nodes: (0..profile.peers.len()).map(|id| Node::new(header, id)).collect(),
             network: profile.network(),
             in_order: profile.settings.protocol == Protocol::Classic,
             in_flight: BinaryHeap::new(),
@@ -116,7 +99,7 @@ impl Sim {
         }
         let (end, reason) =
             if stopped { (self.now, EndReason::Stopped) } else { (self.end, EndReason::Duration) };
-        self.nodes.iter_mut().for_each(|node| node.peer.stop(node.skew.shown_at(end), reason));
+        self.nodes.iter_mut().for_each(|node| node.peer.stop(node.own(end), reason));
         // What is still on its way is not lost.
         while let Some(Reverse(parcel)) = self.in_flight.pop() {
             if matches!(parcel.cargo, Cargo::Packet(_)) {
@@ -143,19 +126,17 @@ impl Sim {
             let Reverse(parcel) = self.in_flight.pop()?;
             self.deliver(parcel)
         } else {
-            let own = self.nodes[waker].skew.shown_at(next);
-            self.nodes[waker].peer.handle_wake(|| own);
+            self.nodes[waker].wake(next);
             waker
         };
         self.send(id);
-        let node = &mut self.nodes[id];
-        node.deadline = node.skew.reaches(node.peer.poll_deadline());
+        self.nodes[id].plan(next);
         Some(id)
     }
 
     fn deliver(&mut self, parcel: InFlight) -> PeerId {
-        let Node { peer, skew, .. } = &mut self.nodes[parcel.to];
-        let arrived = skew.shown_at(parcel.arrives);
+        let node = &mut self.nodes[parcel.to];
+        let (arrived, peer) = (node.own(parcel.arrives), &mut node.peer);
         match parcel.cargo {
             Cargo::Packet(payload) => _ = peer.handle_packet(arrived, parcel.from, &payload),
             Cargo::Goodbye(reason) => peer.handle_departure(arrived, parcel.from, reason),
@@ -164,14 +145,15 @@ impl Sim {
     }
 
     fn send(&mut self, from: PeerId) {
-        let own = self.nodes[from].skew.shown_at(self.now);
+        let own = self.nodes[from].own(self.now);
         while let Some(to) = self.nodes[from].peer.poll_send(own, &mut self.buffer) {
+            let bytes = self.buffer.len() + ENVELOPE_BYTES;
             if self.in_order {
-                let arrives = self.network.carry_in_order(self.now, from, to);
+                let arrives = self.network.carry_in_order(self.now, from, to, bytes);
                 self.post(arrives - self.now, from, to, Cargo::Packet(self.buffer.clone()));
                 continue;
             }
-            for delay in self.network.carry(self.now, from, to) {
+            for delay in self.network.carry(self.now, from, to, bytes) {
                 self.post(delay, from, to, Cargo::Packet(self.buffer.clone()));
             }
         }

@@ -1,5 +1,6 @@
 //! The app's state, and what its buttons do. `layout` puts it on the screen.
 
+use super::compare::ComparePage;
 use super::feed::{self, Feed, Opening};
 use super::feel::Feel;
 use super::forms::{self, Forms, Page, Wish};
@@ -10,7 +11,8 @@ use super::tune::Tune;
 use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
 use crate::live::{Options, Plan, Session, Stage, Status};
-use crate::platform::Output;
+use crate::platform::{Output, Scope};
+use crate::report::timing;
 use eframe::egui::{Context, Ui};
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
@@ -24,6 +26,8 @@ const NOTICE_SECONDS: f64 = 6.0;
 enum Done {
     Open(Opening),
     Say(String),
+    /// A timing profile, to be compared.
+    Saved(PathBuf),
     Nothing,
 }
 
@@ -55,6 +59,7 @@ pub struct App {
     pub view: View,
     pub page: Option<Page>,
     pub forms: Forms,
+    pub compare: ComparePage,
     pub probe: ProbePage,
     pub error: Option<String>,
     /// With the time at which it goes away.
@@ -66,7 +71,7 @@ pub struct App {
     /// Whether the feed is still the one that the app was opened with.
     is_first: bool,
     pub monitor_hz: Option<f64>,
-    captures_folder: PathBuf,
+    pub captures_folder: PathBuf,
     jobs: Vec<JoinHandle<Result<Done, String>>>,
 }
 
@@ -77,6 +82,7 @@ impl App {
             view: View::default(),
             page: None,
             forms: Forms::default(),
+            compare: ComparePage::default(),
             probe: ProbePage::default(),
             error: None,
             notice: None,
@@ -122,14 +128,25 @@ impl App {
 
     /// Takes in what the other threads have done since the last repaint.
     fn catch_up(&mut self, ctx: &Context) {
-        let (now, dropped) = ctx
-            .input(|input| (input.time, input.raw.dropped_files.first().map(|file| file.path().to_owned())));
-        dropped.into_iter().for_each(|path| self.grant(Wish::Open(path)));
+        let (now, dropped): (_, Vec<_>) = ctx.input(|input| {
+            (input.time, input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect())
+        });
+        if !dropped.is_empty() {
+            self.grant(if self.page == Some(Page::Compare) {
+                Wish::Compare(dropped)
+            } else {
+                Wish::Open(dropped)
+            });
+        }
         self.notice.take_if(|(_, until)| now > *until);
         for job in self.jobs.extract_if(.., |job| job.is_finished()).collect::<Vec<_>>() {
             match job.join().unwrap_or_else(|_| Err("stepgauge has failed inside; please report it".into())) {
                 Ok(Done::Open(opening)) => self.open(opening),
                 Ok(Done::Say(text)) => self.notice = Some((text, f64::MAX)),
+                Ok(Done::Saved(path)) => {
+                    self.notice = Some((format!("Saved as {}", path.display()), f64::MAX));
+                    self.grant(Wish::Compare(vec![path]));
+                }
                 Ok(Done::Nothing) => {}
                 Err(error) => self.error = Some(error),
             }
@@ -165,6 +182,10 @@ impl App {
     }
 
     fn open(&mut self, opening: Opening) {
+        if let Opening::Compare(sides) = opening {
+            (self.page, self.error) = (Some(Page::Compare), None);
+            return sides.into_iter().for_each(|(path, side)| self.compare.add(path, side));
+        }
         (self.view, self.error, self.notice, self.is_first) = (View::default(), None, None, false);
         self.came_from = self.page.take();
         let feed = match opening {
@@ -177,11 +198,12 @@ impl App {
                     }
                 }
             }
-            Opening::Capture(analysis, warnings) => {
+            Opening::Compare(_) => Feed::Nothing,
+            Opening::Capture(analysis, path, warnings) => {
                 self.view.plots.axis.set_now(analysis.reached().as_secs());
                 self.view.plots.axis.show_all();
                 self.notice = Some((warnings.join(" "), f64::MAX)).filter(|_| !warnings.is_empty());
-                Feed::Capture(analysis)
+                Feed::Capture(analysis, path)
             }
         };
         // Ending a session waits for the other devices, and the window must not.
@@ -197,8 +219,14 @@ impl App {
     }
 
     pub fn grant(&mut self, wish: Wish) {
-        let load = |path: PathBuf| feed::load(&path).map(Done::Open).map_err(|error| error.to_string());
         let folder = self.captures_folder.clone();
+        let compares = matches!(wish, Wish::Compare(_))
+            || (matches!(wish, Wish::Browse) && self.page == Some(Page::Compare));
+        let load = move |paths: Vec<PathBuf>| {
+            (if compares { feed::load_sides } else { feed::load })(&paths)
+                .map(Done::Open)
+                .map_err(|error| error.to_string())
+        };
         let opening = match wish {
             Wish::Host => self.forms.host(|| {
                 if self
@@ -211,7 +239,20 @@ impl App {
             }),
             Wish::Run(profile) => Ok(Opening::Run(Box::new(Plan::Loopback(*profile)), None)),
             Wish::Join => self.forms.join(),
-            Wish::Open(path) => return self.in_background(move || load(path)),
+            Wish::Open(paths) | Wish::Compare(paths) => return self.in_background(move || load(paths)),
+            Wish::Simulate(profile) => {
+                return self.in_background(move || Ok(Done::Open(feed::simulate(*profile))));
+            }
+            Wish::SaveProfile(name, segment) => return self.save_profile(name, segment),
+            Wish::SaveHtml(page) => {
+                return self.in_background(move || {
+                    let path = feed::new_path(&folder, "comparison", "html");
+                    Output::create(&path)
+                        .and_then(|out| out.write(&page))
+                        .map_err(|error| error.to_string())?;
+                    Ok(Done::Say(format!("Saved as {}", path.display())))
+                });
+            }
             Wish::Browse => {
                 return self.in_background(move || forms::browse(&folder).map_or(Ok(Done::Nothing), load));
             }
@@ -222,11 +263,23 @@ impl App {
         }
     }
 
+    fn save_profile(&mut self, name: String, segment: Option<usize>) {
+        let Some(gather) = self.feed.gather(Scope { segment, ..Scope::default() }) else { return };
+        let (folder, name) =
+            (self.captures_folder.clone(), name.trim().chars().take(200).collect::<String>());
+        self.in_background(move || {
+            let (mut run, path) = (gather()?, feed::new_path(&folder, &name, "toml"));
+            run.profile.name = Some(name).filter(|name| !name.is_empty()).or(run.profile.name);
+            Output::create(&path)
+                .and_then(|out| out.write(&timing::file(&run)))
+                .map_err(|error| error.to_string())?;
+            Ok(Done::Saved(path))
+        });
+    }
+
     /// Writes the run so far to a new file, and says where.
     pub fn save(&mut self) {
-        let path = feed::new_capture_path(&self.captures_folder);
-        // If the folder cannot be made, making the file says so.
-        let _ = std::fs::create_dir_all(&self.captures_folder);
+        let path = feed::new_path(&self.captures_folder, "", "jsonl.gz");
         match Output::create(&path).map(|out| self.feed.session()?.save(out)) {
             Ok(Some(write)) => self.in_background(move || {
                 write()

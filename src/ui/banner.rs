@@ -35,6 +35,7 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
 
     let mut facts = Vec::from_iter(summary.name.clone());
     facts.extend([format!("Protocol: {}", summary.settings.protocol), words::provenance(summary)]);
+    facts.extend((!summary.models.is_empty()).then(|| format!("Models: {}", summary.models.join("; "))));
     if summary.segments.len() > 1 {
         facts.push(if summary.end_reason.is_some() {
             "The verdict is on the whole run".into()

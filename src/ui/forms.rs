@@ -14,15 +14,25 @@ pub enum Page {
     Host,
     Join,
     Open,
+    Compare,
     Probe,
 }
+
+/// Phones have no file dialog.
+pub const CAN_BROWSE: bool = cfg!(not(any(target_os = "android", target_os = "ios")));
 
 /// What a page asks for.
 pub enum Wish {
     Host,
     Join,
-    Open(PathBuf),
+    Open(Vec<PathBuf>),
+    Compare(Vec<PathBuf>),
+    /// For files to open or, on the Compare page, to add.
     Browse,
+    /// The run on screen, or one segment of it, under this name.
+    SaveProfile(String, Option<usize>),
+    SaveHtml(String),
+    Simulate(Box<Profile>),
     /// On loopback.
     Run(Box<Profile>),
 }
@@ -54,7 +64,7 @@ impl Default for Forms {
 }
 
 /// Says whether Enter was pressed in it.
-fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> bool {
+pub fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> bool {
     ui.add_space(4.0);
     let label = ui.label(label);
     let edit = TextEdit::singleline(text).hint_text(hint).align(Align2::LEFT_CENTER);
@@ -76,7 +86,7 @@ fn built_in_profiles(ui: &mut Ui, chosen: &str) -> Option<&'static str> {
 }
 
 /// A path as it is pasted, perhaps in quotes.
-fn path(text: &str) -> &Path {
+pub fn path(text: &str) -> &Path {
     Path::new(text.trim().trim_matches(['"', '\'']))
 }
 
@@ -110,22 +120,20 @@ impl Forms {
                 ui.checkbox(&mut self.watch, "Only watch and tune");
                 (entered, "Connect", Wish::Join)
             }
-            Page::Probe => return None,
+            Page::Compare | Page::Probe => return None,
             Page::Open => {
                 ui.heading("Open a capture or a profile");
                 ui.label(theme::faint(
                     "A profile runs here, with all its peers on loopback. These are built in:",
                 ));
                 if let Some(name) = built_in_profiles(ui, "") {
-                    return Some(Wish::Open(name.into()));
+                    return Some(Wish::Open(vec![name.into()]));
                 }
                 let entered = field(ui, "File", &mut self.file, "a path; or drop a file on this window");
-                if cfg!(not(any(target_os = "android", target_os = "ios")))
-                    && ui.button("Browse...").clicked()
-                {
+                if CAN_BROWSE && ui.button("Browse...").clicked() {
                     return Some(Wish::Browse);
                 }
-                (entered, "Open the file", Wish::Open(path(&self.file).into()))
+                (entered, "Open the file", Wish::Open(vec![path(&self.file).into()]))
             }
         };
         ui.add_space(8.0);
@@ -160,14 +168,14 @@ impl Forms {
     }
 }
 
-/// Asks for a file with the system's dialog, and waits for the answer.
+/// Asks for files with the system's dialog, and waits for the answer.
 #[cfg(not(any(target_os = "android", target_os = "ios")))]
-pub fn browse(folder: &Path) -> Option<PathBuf> {
-    rfd::FileDialog::new().set_directory(folder).pick_file()
+pub fn browse(folder: &Path) -> Option<Vec<PathBuf>> {
+    rfd::FileDialog::new().set_directory(folder).pick_files()
 }
 
 /// Phones have no such dialog, and are not offered the button.
 #[cfg(any(target_os = "android", target_os = "ios"))]
-pub fn browse(_: &Path) -> Option<PathBuf> {
+pub fn browse(_: &Path) -> Option<Vec<PathBuf>> {
     None
 }

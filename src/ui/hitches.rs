@@ -58,22 +58,18 @@ pub fn explain(ui: &mut Ui, analysis: &Analysis, Chosen { peer, hitch }: Chosen)
 /// The longest hitches of the run. A click takes the plots there.
 pub fn worst(ui: &mut Ui, analysis: &Analysis, plots: &mut Plots) {
     theme::section(ui, "Longest hitches");
-    let mut worst: Vec<_> = analysis
-        .lanes()
-        .flat_map(|(peer, lane)| lane.worst.iter().map(move |&hitch| Chosen { peer, hitch }))
-        .collect();
-    worst.sort_by_key(|each| -each.hitch.gap.length);
+    let worst = analysis.worst_hitches();
     if worst.is_empty() {
         ui.label(theme::faint("None so far."));
     }
-    for chosen @ Chosen { peer, hitch } in worst.into_iter().take(LISTED) {
+    for (peer, hitch) in worst.into_iter().take(LISTED) {
         let (name, at) = (printable(&analysis.header().profile.peers[peer].name), hitch.time.as_secs());
         let text = format!("{:7.1} ms at {at:.1} s, {}, {name}", hitch.gap.length.as_ms(), hitch.cause);
         if ui
             .add(Button::new(theme::figure(text).color(theme::colour(peer))).fill(theme::SCREEN).truncate())
             .clicked()
         {
-            plots.chosen = Some(chosen);
+            plots.chosen = Some(Chosen { peer, hitch });
             plots.axis.go_to(at, hitch.gap.length.as_secs());
         }
     }

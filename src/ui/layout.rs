@@ -83,11 +83,16 @@ fn shows_run(app: &App) -> bool {
 }
 
 fn buttons(app: &mut App, ui: &mut Ui) {
-    for (page, text) in
-        [(Page::Host, "Host"), (Page::Join, "Join"), (Page::Open, "Open"), (Page::Probe, "Probe")]
-    {
+    for (page, text) in [
+        (Page::Host, "Host"),
+        (Page::Join, "Join"),
+        (Page::Open, "Open"),
+        (Page::Compare, "Compare"),
+        (Page::Probe, "Probe"),
+    ] {
         if ui.add(theme::button(ui, text).selected(app.page == Some(page))).clicked() {
             (app.page, app.error) = (Some(page).filter(|&page| app.page != Some(page)), None);
+            app.compare.look_again();
         }
     }
     let Some(session) = app.feed.session() else { return };
@@ -113,7 +118,8 @@ fn repaint_cost(app: &App, ui: &mut Ui) {
 }
 
 fn headline(app: &mut App, ui: &mut Ui) {
-    if let Some(summary) = &app.view.summary {
+    // Two verdicts at once would be taken for one.
+    if let Some(summary) = app.view.summary.as_ref().filter(|_| app.page != Some(Page::Compare)) {
         app.feed.with_analysis(|analysis| banner::verdict(ui, analysis, summary));
         if banner::finding(ui, summary, app.feed.session().is_some()) {
             app.save();
@@ -128,15 +134,20 @@ fn headline(app: &mut App, ui: &mut Ui) {
 
 /// A form, the lobby, or a word on what is being waited for.
 fn before_run(app: &mut App, ui: &mut Ui) {
-    ui.set_max_width(ui.available_width().min(560.0));
+    if app.page != Some(Page::Compare) {
+        ui.set_max_width(ui.available_width().min(560.0));
+    }
     ui.add_space(8.0);
     if let Some(page) = app.page {
-        let (wish, running) = (app.forms.show(ui, page), app.is_running());
-        if page == Page::Probe {
-            app.probe.show(ui, app.monitor_hz, running);
+        let (mut wish, running) = (app.forms.show(ui, page), app.is_running());
+        let segments = app.view.summary.as_ref().map_or(0, |summary| summary.segments.len());
+        match page {
+            Page::Probe => app.probe.show(ui, app.monitor_hz, running),
+            Page::Compare => wish = app.compare.show(ui, &app.captures_folder, segments),
+            _ => {}
         }
         if app.view.summary.is_some() {
-            if page != Page::Probe {
+            if !matches!(page, Page::Probe | Page::Compare) {
                 ui.label(theme::faint("This replaces the run on screen. Save that first if you need it."));
             }
             if ui.button("Back to the run").clicked() {
@@ -208,6 +219,9 @@ fn plots(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, 
             view.plots.axis.controls(ui, running);
             view.plots.legend(ui, analysis, view.status.me);
         });
+        if !running {
+            view.plots.axis.scrubber(ui, analysis);
+        }
         match view.plots.chosen {
             Some(chosen) => hitches::explain(ui, analysis, chosen),
             None => _ = ui.label(theme::faint("Shaded bands are stalls. Click a hitch to see its cause.")),

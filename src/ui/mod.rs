@@ -2,6 +2,8 @@
 
 mod app;
 mod banner;
+mod compare;
+mod curves;
 mod feed;
 mod feel;
 mod figures;

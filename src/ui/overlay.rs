@@ -2,51 +2,27 @@
 
 use super::hitches::Chosen;
 use super::theme;
-use crate::analysis::{Analysis, Mark};
+use crate::analysis::Analysis;
+use crate::report::plot;
 use crate::units::{MAX_PEERS, PeerId, Time, text::printable};
 use eframe::egui::{Align2, FontId, Rect, Shape, Ui, pos2, vec2};
 use egui_plot::{GridMark, PlotTransform};
 
 /// About `count` lines, at 1, 2 or 5 times a power of ten.
 pub fn grid((low, high): (f64, f64), count: f64) -> Vec<GridMark> {
-    let rough = (high - low) / count.max(2.0);
-    if !rough.is_normal() {
-        return Vec::new();
-    }
-    let power = 10_f64.powf(rough.log10().floor());
-    let step =
-        power * [1.0, 2.0, 5.0].into_iter().find(|&factor| factor * power >= rough * 0.8).unwrap_or(10.0);
-    // One line gives no scale.
-    if (high / step).floor() <= (low / step).ceil() && count < 10.0 {
-        return grid((low, high), count + 1.0);
-    }
     // The plot fades the lines and labels of small steps, and all of ours are to be seen.
-    ((low / step).ceil() as i64..=(high / step).floor() as i64)
-        .map(|index| GridMark { value: index as f64 * step, step_size: high - low })
-        .collect()
-}
-
-pub fn tick_label(mark: GridMark) -> String {
-    ((mark.value * 1e6).round() / 1e6 + 0.0).to_string()
+    plot::grid(low, high, count).into_iter().map(|value| GridMark { value, step_size: high - low }).collect()
 }
 
 /// Draws each piece by itself. As one path its sharp turns would be mitred, and a spike would reach
 /// past its value.
 pub fn line(ui: &Ui, transform: &PlotTransform, points: &[[f64; 2]], peer: PeerId) {
     let place = |point: [f64; 2]| transform.position_from_point(&point.into());
-    // Nothing is drawn across a silence, where a slope would suggest values that never were.
-    let width = |index: usize| place(points[index]).x - place(points[index - 1]).x;
-    let usual = |index: usize| {
-        (index.saturating_sub(3).max(1)..(index + 4).min(points.len()))
-            .filter(|&near| near != index)
-            .map(width)
-            .fold(0.0, f32::max)
-    };
-    let pieces = (1..points.len()).filter(|&index| width(index) < 12.0 || width(index) < 5.0 * usual(index));
+    let across: Vec<_> = points.iter().map(|&point| place(point).x).collect();
     let piece = |index: usize| {
         Shape::line_segment([place(points[index - 1]), place(points[index])], (1.1, theme::colour(peer)))
     };
-    ui.painter_at(*transform.frame()).extend(pieces.map(piece));
+    ui.painter_at(*transform.frame()).extend(plot::pieces(&across).map(piece));
 }
 
 /// Names a line, so that colour is not the only cue. Each peer has its own part of the width.
@@ -107,18 +83,11 @@ pub fn marks(
             band(from, drawn_to);
         }
     }
-    let name = |peer: PeerId| printable(&analysis.header().profile.peers[peer].name);
+
     let mut written_to = [f32::MIN; 3];
     for (time, mark) in analysis.marks().filter(|(time, _)| frame.x_range().contains(x(*time))) {
-        let (words, colour) = match mark {
-            Mark::Segment(index) => (format!("segment {}", index + 1), theme::TEXT),
-            Mark::Pause { peer } => (format!("{} pauses", name(peer)), theme::WARNING),
-            Mark::Resume { peer } => (format!("{} resumes", name(peer)), theme::GOOD),
-            Mark::Left { peer } => (format!("{} has left", name(peer)), theme::WARNING),
-            Mark::Jam { peer } => (format!("{} jams", name(peer)), theme::BAD),
-            Mark::Deadlock { peer } => (format!("{} deadlocks", name(peer)), theme::BAD),
-            Mark::Desync => ("desync".into(), theme::BAD),
-        };
+        let (words, tone) = plot::mark_words(analysis, mark);
+        let colour = theme::tone(tone);
         painter.vline(x(time), frame.y_range(), (if colour == theme::BAD { 2.5 } else { 1.0 }, colour));
         if let Some(row) = written_to.iter().position(|&end| end < x(time)).filter(|_| with_words) {
             let place = pos2(x(time) + 4.0, frame.bottom() - 1.0 - 12.0 * row as f32);
@@ -134,14 +103,5 @@ pub fn marks(
             (1.0, theme::TEXT),
             eframe::egui::StrokeKind::Inside,
         );
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn even_a_low_plot_has_a_scale() {
-        let values: Vec<_> = super::grid((-46.0, 46.0), 2.0).iter().map(|mark| mark.value).collect();
-        assert_eq!(values, [-40.0, -20.0, 0.0, 20.0, 40.0]);
     }
 }

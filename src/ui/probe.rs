@@ -2,8 +2,8 @@
 
 use super::theme;
 use crate::platform::{self, Probe};
-use crate::report;
-use eframe::egui::{Grid, ScrollArea, Ui};
+use crate::report::{self, plot::Tone};
+use eframe::egui::Ui;
 use std::thread::{self, JoinHandle};
 
 #[derive(Default)]
@@ -31,16 +31,6 @@ impl ProbePage {
         }
         let Some(probe) = &self.result else { return };
         report::probe::facts(probe).into_iter().for_each(|fact| _ = ui.label(fact));
-        let table = |ui: &mut Ui| {
-            for (index, row) in report::probe::rows(probe).into_iter().enumerate() {
-                row.into_iter().for_each(|cell| {
-                    _ = ui.label(if index == 0 { theme::faint(cell) } else { theme::figure(cell) })
-                });
-                ui.end_row();
-            }
-        };
-        theme::compact(ui, |ui| {
-            ScrollArea::horizontal().show(ui, |ui| Grid::new("probe").spacing([14.0, 2.0]).show(ui, table))
-        });
+        theme::table(ui, "probe", report::probe::rows(probe).into_iter().map(|row| (Tone::Plain, row)));
     }
 }

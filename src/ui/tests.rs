@@ -26,7 +26,7 @@ fn window(opening: Opening, size: [f32; 2]) -> Window {
 }
 
 fn demo() -> Window {
-    window(feed::load("demo".as_ref()).unwrap(), [1_280.0, 800.0])
+    window(feed::load(&["demo".into()]).unwrap(), [1_280.0, 800.0])
 }
 
 fn playing(profile: &str) -> Window {
@@ -257,7 +257,7 @@ fn it_goes_on_while_nothing_is_drawn_and_while_drawing_never_waits() {
 #[test]
 fn on_a_phone_it_is_one_column_of_finger_sized_controls() {
     for size in [[360.0, 780.0], [780.0, 360.0]] {
-        let mut app = window(feed::load("demo".as_ref()).unwrap(), size);
+        let mut app = window(feed::load(&["demo".into()]).unwrap(), size);
         app.until(|app| app.says("Command delay"));
         let controls = [Role::Button, Role::Slider].into_iter().flat_map(|role| app.ui.get_all_by_role(role));
         for area in controls.map(|control| control.rect()) {
@@ -305,7 +305,7 @@ fn emulated_cocos_ios_asked_for_20_ms_gives_60_hz_and_the_app_says_why() {
 
 #[test]
 fn one_profile_stands_under_classic_and_strict_side_by_side() {
-    let mut app = window(feed::load("classic-jam".as_ref()).unwrap(), [1_280.0, 800.0]);
+    let mut app = window(feed::load(&["classic-jam".into()]).unwrap(), [1_280.0, 800.0]);
     app.until(|app| app.says("Classic and strict"));
     app.click("Classic and strict");
     app.until(|app| app.says("No finding."));
@@ -329,4 +329,56 @@ fn the_probe_page_measures_every_pacer() {
             && app.says("cocos-win32 (emulated)")
             && app.says("precise (native)")
     );
+}
+
+#[test]
+fn a_live_run_is_saved_as_a_profile_and_compared_with_another() {
+    let mut app = playing("link.delay = '5ms'");
+    app.until(|app| app.analysis(|analysis| analysis.summary().peers[1].ticks > 30));
+    app.click("Compare");
+    app.fill(Role::TextInput, "Name for the run on screen", "near / 5ms");
+    app.click("Save as a timing profile");
+    app.until(|app| app.says("Baseline: near-5ms.toml (measured"));
+    assert!(app.says("Round trip, ms") && app.ui.state().is_running());
+
+    let mut far = crate::results::tests::live_run("", 3, |_, _| Some(40.0));
+    far.results.peers = crate::results::tests::timing("duration=3s \n link.delay=40ms", None).results.peers;
+    std::fs::write(app.folder.path().join("far.toml"), far.to_toml(&[])).unwrap();
+    (0..2).for_each(|_| app.click("Compare"));
+    app.click("far.toml");
+    app.until(|app| app.says("Regression in far.toml"));
+    assert!(app.says("round_trip_ms.p50") && app.says("link.delay"));
+    app.click("Make baseline");
+    assert!(app.says("Baseline: far.toml"));
+    app.ui.get_all_by_label("Simulate").next().unwrap().click();
+    app.until(|app| app.says("Simulated in virtual time. Models: the observed link of b"));
+}
+
+#[test]
+fn a_dropped_capture_is_plotted_and_scrubbed_and_two_are_compared() {
+    #[derive(Debug)]
+    struct Dropped(std::path::PathBuf);
+    impl eframe::egui::DroppedFile for Dropped {
+        fn path(&self) -> &std::path::Path {
+            &self.0
+        }
+        fn bytes(&self) -> Result<Vec<u8>, String> {
+            std::fs::read(&self.0).map_err(|error| error.to_string())
+        }
+    }
+    let mut app = playing("");
+    let drop_files = |app: &mut Window, names: &[&str]| {
+        let files = names
+            .iter()
+            .map(|name| std::sync::Arc::new(Dropped(format!("tests/fixtures/{name}.jsonl.gz").into())) as _);
+        app.ui.input_mut().dropped_files.extend(files);
+    };
+    drop_files(&mut app, &["capture-v1"]);
+    app.until(|app| app.says("Settings at the end"));
+    let whole = app.ui.state().view.plots.axis.range();
+    app.slide("Place in the run", 0.7);
+    let shown = app.ui.state().view.plots.axis.range();
+    assert!(shown.contains(&(whole.end * 0.7)) && shown.start > whole.end / 2.0, "{shown:?} of {whole:?}");
+    drop_files(&mut app, &["capture-v1", "capture-v1-classic"]);
+    app.until(|app| app.says("Baseline: capture-v1.jsonl.gz") && app.says("settings.protocol"));
 }

@@ -1,8 +1,9 @@
 //! Every colour and size of the app.
 
-use crate::units::{MAX_PEERS, PeerId};
+use crate::report::plot::Tone;
+use crate::units::{MAX_PEERS, PeerId, text::printable};
 use eframe::egui::{self, Color32, FontId, RichText, TextStyle, Ui, vec2};
-use egui_plot::MarkerShape;
+use egui_plot::{MarkerShape, Plot};
 
 pub const BACKGROUND: Color32 = Color32::from_rgb(0x16, 0x19, 0x1e);
 pub const PANEL: Color32 = Color32::from_rgb(0x1d, 0x21, 0x28);
@@ -33,6 +34,15 @@ pub fn colour(peer: PeerId) -> Color32 {
 
 pub fn marker(peer: PeerId) -> MarkerShape {
     PEERS[peer].1
+}
+
+pub fn tone(tone: Tone) -> Color32 {
+    match tone {
+        Tone::Plain => TEXT,
+        Tone::Good => GOOD,
+        Tone::Warning => WARNING,
+        Tone::Bad => BAD,
+    }
 }
 
 pub fn verdict_colour(smooth: Option<bool>) -> Color32 {
@@ -91,4 +101,41 @@ pub fn compact<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
         add(ui)
     })
     .inner
+}
+
+/// A plot that does not move by itself.
+pub fn still(plot: Plot<'_>) -> Plot<'_> {
+    plot.allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_axis_zoom_drag(false)
+        .allow_double_click_reset(false)
+        .y_axis_min_width(40.0)
+        .grid_color(GRID)
+        .y_axis_formatter(|mark, _| crate::report::plot::grid_label(mark.value))
+}
+
+/// The first row is the heads. It scrolls sideways if it has to.
+pub fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (Tone, Vec<String>)>) {
+    let table = |ui: &mut Ui| {
+        for (index, (row_tone, row)) in rows.into_iter().enumerate() {
+            for cell in row.iter().map(|cell| printable(cell)) {
+                ui.add(
+                    egui::Label::new(if index == 0 {
+                        faint(cell)
+                    } else {
+                        figure(cell).color(tone(row_tone))
+                    })
+                    .extend(),
+                );
+            }
+            ui.end_row();
+        }
+    };
+    compact(ui, |ui| {
+        egui::ScrollArea::horizontal()
+            .id_salt(id)
+            .show(ui, |ui| egui::Grid::new(id).spacing([14.0, 2.0]).show(ui, table))
+    });
 }

@@ -1,7 +1,8 @@
 //! The stretch of time that all plots show, and the controls that move it.
 
 use super::theme;
-use eframe::egui::{RichText, Ui};
+use crate::analysis::{Analysis, Line};
+use eframe::egui::{Rect, RichText, Role, Sense, StrokeKind, Ui, WidgetInfo, vec2};
 use std::ops::Range;
 
 const NARROWEST: f64 = 0.05;
@@ -49,6 +50,40 @@ impl TimeAxis {
     pub fn go_to(&mut self, end: f64, length: f64) {
         self.width = self.width.min(10.0).max(length * 3.0);
         self.frozen = Some(end + (self.width - length) / 2.0);
+    }
+
+    /// The whole run as a bar, with its hitches and marks. A click or a drag takes the plots there.
+    pub fn scrubber(&mut self, ui: &mut Ui, analysis: &Analysis) {
+        let size = vec2(ui.available_width(), ui.spacing().interact_size.y);
+        let (response, painter) = ui.allocate_painter(size, Sense::click_and_drag());
+        let response = response.on_hover_text("The whole run. Drag to move through it.");
+        response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Place in the run"));
+        let (bar, length) = (response.rect, self.now.max(NARROWEST));
+        if let Some(pointer) = response.interact_pointer_pos() {
+            // With all of it in view there would be nowhere to go.
+            self.width =
+                if self.width < length * 0.99 { self.width } else { (length / 5.0).clamp(NARROWEST, 10.0) };
+            let time = f64::from((pointer.x - bar.left()) / bar.width()) * length;
+            self.frozen = Some((time + self.width / 2.0).min(self.now));
+        }
+        let x = |time: f64| bar.left() + bar.width() * (time / length).clamp(0.0, 1.0) as f32;
+        painter.rect_filled(bar, 3.0, theme::SCREEN);
+        for (peer, lane) in analysis.lanes() {
+            for hitch in lane.line(Line::Hitch).view(0.0..length, bar.width() as usize / 2 + 1) {
+                painter.vline(x(hitch.time), bar.y_range().shrink(4.0), (1.0, theme::colour(peer)));
+            }
+        }
+        for (time, mark) in analysis.marks().take(500) {
+            painter.vline(
+                x(time.as_secs()),
+                bar.y_range(),
+                (1.0, theme::tone(crate::report::plot::mark_words(analysis, mark).1)),
+            );
+        }
+        let shown =
+            Rect::from_x_y_ranges(x(self.range().start) - 1.0..=x(self.range().end) + 1.0, bar.y_range())
+                .intersect(bar);
+        painter.rect(shown, 3.0, theme::TEXT.gamma_multiply(0.12), (1.0, theme::TEXT), StrokeKind::Inside);
     }
 
     pub fn controls(&mut self, ui: &mut Ui, running: bool) {

@@ -12,6 +12,8 @@ mod pacing;
 
 use super::*;
 use crate::analysis::{Cause, PeerSummary};
+use crate::demo::Demo;
+use crate::peer::Peer;
 use crate::profile::{Override, Source};
 use crate::units::Tick;
 
@@ -22,7 +24,7 @@ struct Run {
 }
 
 /// A profile as `--set` spells it, a key to a line.
-fn profile(keys: &str) -> Profile {
+pub fn profile(keys: &str) -> Profile {
     let lines = keys.lines().map(str::trim).filter(|line| !line.is_empty());
     let overrides: Vec<_> = lines.map(|line| Override::set(line).unwrap()).collect();
     Source::from_text("test", "").parse(&overrides).unwrap()

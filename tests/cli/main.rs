@@ -2,6 +2,8 @@
 
 #![cfg(feature = "cli")]
 
+mod timing;
+
 use serde_json::Value;
 use std::fs;
 use std::io::{BufRead, BufReader};

@@ -1,0 +1,97 @@
+//! CapFrameX's JSON: `Info`, and `Runs` that each hold parallel arrays with an entry for each frame.
+
+use super::{Format, Log, Parsed, Problem, millis, table};
+use crate::units::Span;
+use serde::Deserialize;
+use serde_json::Value;
+use std::io::{BufReader, Read};
+
+const COLUMN: &str = "MsBetweenPresents";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct File {
+    #[serde(default, alias = "info")]
+    info: Value,
+    #[serde(alias = "runs")]
+    runs: Vec<Option<Run>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Run {
+    #[serde(alias = "captureData")]
+    capture_data: Option<Frames>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Frames {
+    #[serde(alias = "msBetweenPresents")]
+    ms_between_presents: Option<Vec<Value>>,
+}
+
+pub fn is_json(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head).to_lowercase();
+    text.trim_start().starts_with('{') && ["\"runs\"", "\"capturedata\""].iter().any(|key| text.contains(key))
+}
+
+pub fn hardware(parts: [Option<&str>; 3]) -> Option<String> {
+    let parts: Vec<_> = parts.into_iter().flatten().map(str::trim).filter(|part| !part.is_empty()).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+pub fn read_json(input: impl Read, wanted: Option<&str>) -> Parsed<Log> {
+    let File { info, runs } = serde_json::from_reader(BufReader::new(input)).map_err(|error| {
+        let (line, text) = (error.line() as u64, error.to_string());
+        Problem::new(
+            line,
+            format!(
+                "{}; save the capture again from CapFrameX",
+                text.split(" at line ").next().unwrap_or_default()
+            ),
+        )
+    })?;
+    let runs: Vec<_> = runs
+        .into_iter()
+        .map(|run| run.and_then(|run| run.capture_data?.ms_between_presents).unwrap_or_default())
+        .collect();
+    let run = match wanted {
+        None => (0..runs.len()).rev().max_by_key(|&run| runs[run].len()),
+        Some(wanted) => {
+            Some(wanted.parse().ok().filter(|&run: &usize| run < runs.len()).ok_or_else(|| {
+                Problem::new(
+                    None,
+                    format!(
+                        "it has no run {wanted:?}; give --stream from 0 to {}",
+                        runs.len().saturating_sub(1)
+                    ),
+                )
+            })?)
+        }
+    };
+    let entries = run.map_or(&[][..], |run| &runs[run]);
+    let interval = |entry: &Value| millis(entry.as_f64().or_else(|| table::number(entry.as_str()?))?);
+    let intervals: Vec<_> =
+        entries.iter().filter_map(interval).filter(|&interval| interval > Span::ZERO).collect();
+    if intervals.is_empty() {
+        return Err(Problem::new(
+            None,
+            format!("the run has no frames in CaptureData.{COLUMN}; capture again"),
+        ));
+    }
+    let skipped = entries.len() - intervals.len();
+    let mut log = Log::of_frames(Format::CapFrameXJson, COLUMN, intervals);
+    (log.run, log.runs, log.skipped_rows) = (run, Some(runs.len()), skipped as u64);
+    log.stream.process = info["ProcessName"].as_str().or(info["GameName"].as_str()).map(String::from);
+    log.hardware = hardware(["Processor", "GPU", "OS"].map(|key| info[key].as_str()));
+    log.warnings
+        .extend((skipped > 0).then(|| format!("{skipped} frames were skipped: no positive {COLUMN}")));
+    if let Some(run) = run.filter(|_| runs.len() > 1 && wanted.is_none()) {
+        log.warnings.push(format!(
+            "of runs 0 to {}, this is run {run}, the longest. --stream chooses another",
+            runs.len() - 1
+        ));
+    }
+    Ok(log)
+}

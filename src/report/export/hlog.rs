@@ -1,0 +1,93 @@
+//! An HdrHistogram interval log: for each second, a histogram for each peer and series, tagged with both.
+//!
+//! Values are in millionths of the unit, so nanoseconds for times. The warm-up is left out, as in the summary.
+
+use super::Exporter;
+use crate::analysis::{Distribution, Fact, Quantity, Sample};
+use crate::capture::Header;
+use crate::units::PeerId;
+use hdrhistogram::serialization::V2DeflateSerializer;
+use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+const LEGEND: &str = r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
+
+pub struct Hlog<W> {
+    wanted: Vec<Quantity>,
+    names: Vec<String>,
+    /// Each with the second that it is of.
+    open: BTreeMap<(PeerId, Quantity), (u64, Distribution)>,
+    serializer: V2DeflateSerializer,
+    out: W,
+}
+
+/// A tag ends at a comma or a space.
+fn as_tag(name: &str) -> String {
+    let escaped = |c: char| match c {
+        _ if c.is_whitespace() || c.is_control() || ",%".contains(c) => format!("%{:02X}", u32::from(c)),
+        _ => c.into(),
+    };
+    name.chars().map(escaped).collect()
+}
+
+impl<W: Write> Hlog<W> {
+    pub fn new(header: &Header, wanted: Vec<Quantity>, mut out: W) -> io::Result<Self> {
+        writeln!(out, "#[Histogram log format version 1.3]")?;
+        writeln!(out, "#[A {} stepgauge run. Values are millionths of the unit in the tag.]", header.source)?;
+        writeln!(
+            out,
+            "#[StartTime: 0.000 (seconds since epoch)]\n#[BaseTime: 0.000 (seconds since epoch)]\n{LEGEND}"
+        )?;
+        let names = header.profile.names().into_iter().map(as_tag).collect();
+        Ok(Self { wanted, names, open: BTreeMap::new(), serializer: V2DeflateSerializer::new(), out })
+    }
+
+    fn write(
+        &mut self,
+        (peer, quantity): (PeerId, Quantity),
+        (second, values): (u64, Distribution),
+    ) -> io::Result<()> {
+        let mut line = Vec::new();
+        let mut log = IntervalLogWriterBuilder::new()
+            .with_max_value_divisor(1e6)
+            .begin_log_with(&mut line, &mut self.serializer)?;
+        for (histogram, sign) in
+            values.histograms().into_iter().zip(["", ".below_zero"]).filter(|side| !side.0.is_empty())
+        {
+            let tag = format!("{}.{quantity}{sign}", self.names[peer]);
+            let written = log.write_histogram(
+                histogram,
+                Duration::from_secs(second),
+                Duration::from_secs(1),
+                Tag::new(&tag),
+            );
+            written.map_err(|error| io::Error::other(error.to_string()))?;
+        }
+        // Each writer begins with a comment on the divisor.
+        line.split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| !line.starts_with(b"#"))
+            .try_for_each(|line| self.out.write_all(line))
+    }
+}
+
+impl<W: Write> Exporter for Hlog<W> {
+    fn sample(&mut self, Sample { peer, time, counts, fact, .. }: Sample) -> io::Result<()> {
+        let (Fact::Value(quantity, value), true) = (fact, counts) else { return Ok(()) };
+        if !self.wanted.contains(&quantity) {
+            return Ok(());
+        }
+        let (key, second) = ((peer, quantity), time.as_secs() as u64);
+        if self.open.get(&key).is_some_and(|open| open.0 < second) {
+            self.open.remove(&key).map_or(Ok(()), |full| self.write(key, full))?;
+        }
+        self.open.entry(key).or_insert_with(|| (second, Distribution::default())).1.record(value);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        std::mem::take(&mut self.open).into_iter().try_for_each(|(key, last)| self.write(key, last))?;
+        self.out.flush()
+    }
+}

@@ -1,0 +1,167 @@
+//! Reports as single HTML files.
+
+mod page;
+mod svg;
+
+use super::plot::{CHARTS, Tone};
+use super::{comparison, figure, terminal, timing, words};
+use crate::analysis::{Analysis, Cause, Quantity};
+use crate::compare::{Comparison, Side};
+use crate::settings::Named;
+use crate::units::{MAX_PEERS, text::printable};
+use page::{Page, Section, Table, line};
+use svg::Drawing;
+
+/// How many kinds of dash the style sheet has.
+const DASHES: usize = 4;
+
+fn plots(title: &str, analysis: &Analysis, seconds: f64) -> Section {
+    let (range, names) = (0.0..seconds.max(0.001), analysis.header().profile.names());
+    Section {
+        legend: names.iter().enumerate().map(|(peer, name)| (format!("c{peer}"), printable(name))).collect(),
+        wide: CHARTS.iter().map(|chart| Drawing::of_time(chart, analysis, &range)).collect(),
+        ..Section::new(title)
+            .noting("Each pixel column shows its least and greatest value. Shaded bands are stalls.")
+    }
+}
+
+/// With one side a colour is a peer. With several it is a side, and the dash is the peer.
+fn curves(sides: &[&Side]) -> Section {
+    let peers = crate::compare::peer_names(sides.iter().copied());
+    let lines = || {
+        sides.iter().enumerate().flat_map(|(index, &side)| {
+            let has = side.peer_names();
+            peers.iter().enumerate().filter(move |(_, name)| has.contains(name)).map(move |(peer, &name)| {
+                let colour = if sides.len() == 1 { peer } else { index };
+                (format!("c{} d{}", colour % MAX_PEERS, peer % DASHES), side, name)
+            })
+        })
+    };
+    let drawing = |&quantity: &Quantity| {
+        Drawing::of_percentiles(
+            quantity,
+            lines().filter_map(|(class, side, peer)| Some((class, side.spread(peer, quantity)?))),
+        )
+    };
+    let name = |side: &Side, peer: &str| {
+        printable(&if sides.len() == 1 { peer.into() } else { format!("{}: {peer}", side.label) })
+    };
+    Section {
+        legend: lines().map(|(class, side, peer)| (class, name(side, peer))).collect(),
+        small: Quantity::ALL.iter().filter_map(drawing).collect(),
+        ..Section::new("Percentiles")
+            .noting("The share of values that are at or below each line. Lower is better.")
+    }
+}
+
+fn causes(sides: &[&Side]) -> Option<Section> {
+    let row = |side: &Side, peer: &str| {
+        let counts = side.hitch_causes(peer)?;
+        let counts = Cause::ALL.iter().map(|cause| counts.get(cause).unwrap_or(&0).to_string());
+        Some([side.label.clone(), peer.into()].into_iter().chain(counts).collect::<Vec<_>>())
+    };
+    let rows: Vec<_> = sides
+        .iter()
+        .flat_map(|side| side.peer_names().into_iter().filter_map(|peer| row(side, peer)))
+        .collect();
+    let heads = ["run", "peer"]
+        .into_iter()
+        .chain(Cause::ALL.iter().map(|cause| cause.name()))
+        .map(String::from)
+        .collect();
+    let meanings: Vec<_> =
+        Cause::ALL.iter().map(|cause| format!("{cause}: {}", cause.explanation())).collect();
+    let section =
+        Section::new("Hitch causes").noting(&format!("Counts of hitches. {}.", meanings.join("; ")));
+    (!rows.is_empty()).then(|| section.with(Table::new(2, [heads].into_iter().chain(rows))))
+}
+
+fn longest_hitches(analysis: &Analysis) -> Option<Table> {
+    let names = analysis.header().profile.names();
+    let rows = analysis.worst_hitches().into_iter().take(10).map(|(peer, hitch)| {
+        let (at, gap) =
+            (format!("{:.2} s", hitch.time.as_secs()), figure::ms(Some(hitch.gap.length.as_ms())));
+        vec![names[peer].into(), hitch.cause.to_string(), gap, at, hitch.tick.to_string()]
+    });
+    let heads = ["longest hitches", "cause", "gap", "at", "before tick"].map(String::from).to_vec();
+    Some(Table::new(2, [heads].into_iter().chain(rows))).filter(|table| !table.rows.is_empty())
+}
+
+/// `side` is the run of `analysis`, which has plots.
+pub fn report(side: &Side, analysis: &Analysis, warnings: &[String]) -> String {
+    let summary = analysis.summary();
+    let mut verdicts = vec![line(
+        if summary.smooth == Some(true) { Tone::Good } else { Tone::Warning },
+        &words::verdict(&summary.peers),
+    )];
+    verdicts.extend(summary.desync.as_ref().map(|desync| line(Tone::Bad, &words::desync(desync))));
+    let mut facts: Vec<_> = words::facts(&summary).iter().map(|fact| line(Tone::Plain, fact)).collect();
+    facts.extend(words::caveats(&summary).iter().chain(warnings).map(|caveat| line(Tone::Warning, caveat)));
+    for diagnosis in &summary.diagnoses {
+        let (tone, list) = if diagnosis.kind.is_a_finding() {
+            (Tone::Bad, &mut verdicts)
+        } else {
+            (Tone::Warning, &mut facts)
+        };
+        list.push(line(tone, &format!("{} Cure: {}", diagnosis.text, diagnosis.cure)));
+    }
+    let mut hitches = causes(&[side]).unwrap_or_default();
+    hitches.tables.extend(longest_hitches(analysis));
+    let mut figures = Section::new("Figures").with(Table::new(1, terminal::peer_rows(&summary.peers)));
+    figures.tables.push(Table::new(2, terminal::distribution_rows(&summary.peers)));
+    figures.tables.extend(
+        (summary.segments.len() > 1).then(|| Table::new(8, terminal::segment_rows(&summary.segments))),
+    );
+    figures.notes.extend(timing::observed(&side.first().profile).iter().map(|fact| line(Tone::Plain, fact)));
+    let sections =
+        vec![plots("Over time", analysis, summary.duration_ms / 1e3), curves(&[side]), hitches, figures];
+    Page { title: printable(summary.name.as_ref().unwrap_or(&side.label)), verdicts, facts, sections }.html()
+}
+
+/// `sides` has the baseline first, each with the plots of its first run if that is a capture.
+pub fn comparison(
+    comparison: &Comparison,
+    sides: &[(&Side, Option<&Analysis>)],
+    warnings: &[String],
+) -> String {
+    let mut page =
+        Page { title: printable(&format!("Compared with {}", comparison.baseline.label)), ..Page::default() };
+    page.facts.push(line(Tone::Plain, &format!("Baseline: {}.", comparison::side(&comparison.baseline))));
+    for judged in &comparison.candidates {
+        page.verdicts
+            .push(line(comparison::tone(Some(judged.verdict), Tone::Good), &comparison::verdict(judged)));
+        page.facts.push(line(Tone::Plain, &format!("Candidate: {}.", comparison::side(&judged.side))));
+        page.facts
+            .extend(judged.warnings.iter().map(|warning| line(Tone::Warning, &format!("Note: {warning}."))));
+        let (setup, heads) = (comparison::setup(judged), comparison::HEADS.map(String::from).to_vec());
+        let mut section =
+            Section::new(&format!("Differences: {}", judged.side.label)).noting(comparison::ALLOWED);
+        section = if setup.is_empty() {
+            section.noting("The set-up is the same.")
+        } else {
+            section.with(Table::new(3, setup))
+        };
+        let table =
+            Table::new(2, [heads].into_iter().chain(comparison::shown(judged).map(comparison::cells)));
+        page.sections.push(section.with(
+            table.toned(comparison::shown(judged).map(|row| comparison::tone(row.verdict, Tone::Plain))),
+        ));
+    }
+    page.facts.extend(warnings.iter().map(|warning| line(Tone::Warning, warning)));
+    let all: Vec<_> = sides.iter().map(|side| side.0).collect();
+    page.sections.splice(0..0, [curves(&all)].into_iter().chain(causes(&all)));
+    let longest = sides
+        .iter()
+        .filter_map(|side| side.1)
+        .map(|analysis| analysis.reached().as_secs())
+        .fold(0.0, f64::max);
+    for (side, analysis) in sides {
+        let title = format!("Over time: {}", side.runs[0].0);
+        page.sections.push(match analysis {
+            Some(analysis) => plots(&title, analysis, longest),
+            None => Section::new(&title)
+                .noting("Only a capture has the course of its run. This has its distributions."),
+        });
+    }
+    page.html()
+}

@@ -1,0 +1,151 @@
+use super::*;
+use crate::analysis::{Analysis, Summary};
+use crate::capture::Header;
+use crate::event::{Event, Kind};
+use crate::profile::Source as Text;
+use crate::random::{Purpose, Random};
+use crate::sim::tests::profile;
+use crate::sim::{self, Sim, simulate};
+use crate::units::{Span, Time};
+use std::ops::ControlFlow;
+
+/// Of a simulated run, as it reads back from its file.
+pub fn timing(keys: &str, segment: Option<usize>) -> TimingProfile {
+    let header = sim::header(profile(keys));
+    let (sim, mut gatherer) =
+        (Sim::new(&header), Gatherer::new(Analysis::new(header), segment, STORED_TRACE));
+    let reason = sim.run(|event| {
+        gatherer.add(event);
+        ControlFlow::Continue(())
+    });
+    read(&gatherer.finish(reason).unwrap().0.to_toml(&[])).unwrap()
+}
+
+fn read(text: &str) -> Result<TimingProfile, String> {
+    TimingProfile::parse(&Text::from_text("t.toml", text))
+        .map(Option::unwrap)
+        .map_err(|error| error.to_string())
+}
+
+const BUSY: &str =
+    "warmup=2s \n link = { delay = '40ms', jitter = '30ms', loss = '2%' } \n settings.delay_ticks=3
+    peer.a.name=<b>=1+1 \"é\" \n peer.1.commands_per_second=3 \n peer.b.pacer=vsync \n notes=\"two\\nlines\"";
+
+#[test]
+fn a_timing_profile_has_the_figures_of_its_run_and_gives_that_run_again() {
+    let (stored, summary) = (timing(BUSY, None), simulate(&profile(BUSY)));
+    assert_eq!(simulate(&stored.profile), summary);
+    assert_eq!(stored.profile.notes.as_deref(), Some("two\nlines"));
+    for (ours, theirs) in stored.results.peers.iter().zip(&summary.peers) {
+        for quantity in Quantity::OF_A_RUN {
+            assert_eq!(
+                ours.distributions.get(&quantity).map(Spread::stats),
+                theirs.stats(quantity),
+                "{quantity}"
+            );
+        }
+        assert_eq!(Some(ours.figures[&Figure::HitchShare].value), theirs.hitch_share);
+    }
+}
+
+#[test]
+fn a_segment_has_its_own_figures_settings_and_events() {
+    let keys = "peer.a.commands_per_second=5 \n event=[{ kind = 'set', at = '20s', settings = { delay_ticks = 2 }, link = { delay = '9ms' } }, \
+        { kind = 'freeze', at = '5s', for = '1s' }, { kind = 'freeze', at = '30s', for = '1s' }]";
+    let (second, whole) = (timing(keys, Some(2)), simulate(&profile(keys)));
+    let latency = second.results.peers[0].distributions[&Quantity::CommandLatency].stats();
+    assert_eq!(Some(latency), whole.segments[1].peers[0].command_latency_ms);
+    let again = simulate(&second.profile);
+    assert_eq!(
+        (again.settings.delay_ticks, again.segments.len(), again.peers[0].round_trip_ms.unwrap().p50),
+        (2, 1, 18.0)
+    );
+    assert!(again.planted.len() == 1 && again.planted[0].starts_with("freeze at 98"), "{:?}", again.planted);
+}
+
+#[test]
+fn figures_that_were_edited_or_damaged_are_refused() {
+    let text = timing("duration=1s", None).to_toml(&[]);
+    for (from, to, expected) in
+        [("p99 = 20.0", "p99 = 19.0", "not those of their histogram"), ("HISTFAAA", "HISTFAA", "damaged")]
+    {
+        let error = read(&text.replacen(from, to, 1)).unwrap_err();
+        assert!(error.starts_with("t.toml, line ") && error.contains(expected), "{error}");
+    }
+}
+
+/// The events of a live run of `seconds`, at 50 packets a second. `fate` gives each one's delay in ms, by
+/// direction and time. The joiner's clock gains 150 ppm, and it freezes for 300 ms at 10 s.
+pub fn live_run(keys: &str, seconds: i64, mut fate: impl FnMut(usize, Time) -> Option<f64>) -> TimingProfile {
+    let simulated = sim::header(profile(&format!("duration={seconds}s \n {keys}")));
+    let header = Header::new(Source::Measured, simulated.profile, simulated.devices);
+    let (added, mut events) = (header.profile.link.delay(), Vec::new());
+    for (number, peer) in (0..seconds * 50).flat_map(|number| [(number, 0), (number, 1)]) {
+        let (time, other) = (Time::after_start(Span::millis(20 * number)), 1 - peer);
+        let late_ns = Span::millis(if (peer, number) == (1, 500) { 300 } else { 0 });
+        if peer == 0 || !(501..=515).contains(&number) {
+            events.push((time + late_ns, peer, Kind::Frame { late_ns }));
+        }
+        events.push((time, peer, Kind::Departed { other, number: number as u64, added_ns: added }));
+        let arrival = Kind::Arrived { other: peer, number: number as u64, waited: false };
+        events.extend(
+            fate(peer, time + added).map(|ms| (time + added + Span::millis(1).scaled(ms), other, arrival)),
+        );
+        events.extend((number % 12 == 0 && peer == 1).then_some((
+            time,
+            1,
+            Kind::Clock { common_ns: time, round_trip_ns: Span::micros(50) },
+        )));
+    }
+    events.sort_by_key(|event| event.0);
+    let (mut gatherer, mut seqs) = (Gatherer::new(Analysis::new(header), None, STORED_TRACE), [0, 0]);
+    for (time, peer, kind) in events {
+        gatherer.add(&Event {
+            peer,
+            seq: seqs[peer],
+            time: time + time.since_start().scaled(150e-6 * peer as f64),
+            kind,
+        });
+        seqs[peer] += 1;
+    }
+    read(&gatherer.finish(crate::event::EndReason::Duration).unwrap().0.to_toml(&[])).unwrap()
+}
+
+fn hitches(summary: &Summary, peer: usize) -> u64 {
+    summary.peers[peer].hitch_causes.values().sum()
+}
+
+#[test]
+fn what_is_observed_keeps_its_time_structure_and_what_the_profile_added_is_counted_once() {
+    // The uplink is down for 300 ms in every 5 s, and the downlink loses 3% at random.
+    let mut random = Random::new(1, Purpose::Commands(0));
+    let run = live_run("link.delay=10ms", 60, |from, time| {
+        let lost =
+            if from == 1 { (2.0..2.3).contains(&(time.as_secs() % 5.0)) } else { random.uniform() < 0.03 };
+        (!lost).then(|| 20.0 + 4.0 * random.uniform())
+    });
+    let ppm = run.profile.observed.devices[&1].clock_ppm.unwrap();
+    assert!((ppm - 150.0).abs() < 5.0, "{ppm}");
+    let again = simulate(&run.profile);
+    let [up, down] = [0, 1].map(|peer| again.peers[peer].loss_share.unwrap());
+    assert!((up - 0.06).abs() < 0.003 && (down - 0.03).abs() < 0.01, "{up} {down}");
+    assert!(
+        (again.peers[0].round_trip_ms.unwrap().mean - 64.0).abs() < 0.3,
+        "{:?}",
+        again.peers[0].round_trip_ms
+    );
+    assert_eq!(hitches(&again, 0), 13, "twelve outages and the freeze");
+    assert!(again.peers[1].longest_gap_ms.is_some_and(|gap| (300.0..345.0).contains(&gap)));
+    assert_eq!(again.peers[1].hitch_causes[&Cause::Freeze], 1);
+}
+
+#[test]
+fn an_hour_gives_a_small_file_with_a_fair_sample() {
+    let mut random = Random::new(1, Purpose::Commands(0));
+    let run = live_run("", 3_600, |_, time| Some(10.0 + time.as_secs() / 100.0 + 30.0 * random.uniform()));
+    assert!(run.to_toml(&[]).len() < 40_000, "{}", run.to_toml(&[]).len());
+    let delays: Vec<_> =
+        run.profile.observed.links[&1].to_host.delays.as_ref().unwrap().values().flatten().collect();
+    let mean = delays.iter().map(|delay| delay.as_ms()).sum::<f64>() / delays.len() as f64;
+    assert!((6_000..=6_250).contains(&delays.len()) && (mean - 43.0).abs() < 4.0, "{} {mean}", delays.len());
+}

@@ -1,0 +1,71 @@
+//! One simulated device: a peer, its clock, and the noise that was observed on the real one.
+
+use crate::capture::Header;
+use crate::demo::Demo;
+use crate::pacer::RecordedDisplay;
+use crate::peer::Peer;
+use crate::profile::Behaviour;
+use crate::trace::{Beats, Trace};
+use crate::units::{PeerId, Skew, Span, Time};
+use std::cell::Cell;
+
+pub struct Node {
+    pub peer: Peer<Demo>,
+    /// When it next wakes, in true time.
+    pub deadline: Time,
+    pub next_seq: u64,
+    pub said_goodbye: bool,
+    /// When it meant to wake.
+    asked: Time,
+    skew: Skew,
+    observed: Behaviour,
+    seed: u64,
+}
+
+impl Node {
+    pub fn new(header: &Header, id: PeerId) -> Self {
+        let (profile, pacers) = (&header.profile, header.pacers());
+        let observed = profile.observed.devices.get(&id).cloned().unwrap_or_default();
+        let display = observed.frames.as_ref().map(|gaps| RecordedDisplay(Beats::new(gaps, profile.seed)));
+        let mut node = Self {
+            peer: profile.peer(id, pacers, display),
+            deadline: Time::ZERO,
+            next_seq: 1,
+            said_goodbye: false,
+            asked: Time::NEVER,
+            skew: profile.skew(id),
+            observed,
+            seed: profile.seed,
+        };
+        node.plan(Time::ZERO);
+        node
+    }
+
+    /// What its clock shows.
+    pub fn own(&self, time: Time) -> Time {
+        self.skew.shown_at(time)
+    }
+
+    fn noise(&self, trace: &Option<Trace>, time: Time) -> Span {
+        trace.as_ref().and_then(|trace| trace.at(self.seed, time)).unwrap_or_default()
+    }
+
+    pub fn wake(&mut self, now: Time) {
+        let (own, work) = (self.own(now), self.noise(&self.observed.work, now));
+        // The peer reads the clock once as it wakes, and again after a tick.
+        let spent = Cell::new(Span::ZERO);
+        self.peer.handle_wake(|| own + spent.replace(work));
+        self.asked = Time::NEVER;
+    }
+
+    /// Sets `deadline`, after the peer has woken or something has arrived.
+    pub fn plan(&mut self, now: Time) {
+        // An arrival does not wake a thread that is overdue already.
+        if self.asked > now {
+            self.asked = self.skew.reaches(self.peer.poll_deadline());
+            let late =
+                if self.asked > now { self.noise(&self.observed.late, self.asked) } else { Span::ZERO };
+            self.deadline = self.asked + late;
+        }
+    }
+}
