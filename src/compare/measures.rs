@@ -25,6 +25,8 @@ pub enum Measure {
     LongestGap,
     /// What the settings give. It is judged where no command was timed.
     CommandDelay,
+    /// At p95. Being ahead is as bad as being behind.
+    DriftSize,
     Of(Quantity, Statistic),
 }
 
@@ -43,7 +45,7 @@ impl Measure {
         Figure::ALL
             .iter()
             .map(|&figure| Self::Figure(figure))
-            .chain([Self::LongestGap, Self::CommandDelay])
+            .chain([Self::LongestGap, Self::CommandDelay, Self::DriftSize])
             .chain(statistics)
     }
 
@@ -52,6 +54,7 @@ impl Measure {
             Self::Figure(figure) => figure.to_string(),
             Self::LongestGap => "longest_gap_ms".into(),
             Self::CommandDelay => COMMAND_DELAY.into(),
+            Self::DriftSize => "drift_size_ms.p95".into(),
             Self::Of(quantity, statistic) => format!("{quantity}.{statistic}"),
         }
     }
@@ -62,6 +65,7 @@ impl Measure {
             Self::Figure(Figure::PacketsPerSecond) => vec!["packets_sent".into()],
             Self::Figure(Figure::BytesPerSecond) => vec!["bytes_sent".into()],
             Self::CommandDelay => Self::Of(Quantity::CommandLatency, Statistic::P50).tolerance_keys(),
+            Self::DriftSize => Self::Of(Quantity::Drift, Statistic::P95).tolerance_keys(),
             Self::Of(quantity, _) => vec![quantity.to_string()],
             _ => Vec::new(),
         };
@@ -99,7 +103,7 @@ impl Measure {
             }
             Self::CommandDelay => limits(0.0, tick / 2.0),
             Self::Of(_, Statistic::Mean | Statistic::Min | Statistic::Max)
-            | Self::Of(Quantity::Adjustment, _) => None,
+            | Self::Of(Quantity::Adjustment | Quantity::Drift, _) => None,
             Self::Of(Quantity::FrameInterval, Statistic::P50) => limits(0.05, 0.1),
             // A run that is making up lost time shifts these by 3%, and a display by a whole refresh.
             Self::Of(Quantity::FrameInterval | Quantity::TickInterval | Quantity::LinkWait, _) => {
@@ -109,7 +113,7 @@ impl Measure {
             Self::Of(Quantity::CommandLatency, _) => limits(0.0, tick / 2.0),
             // These depend on the peers' phase, which is luck.
             Self::Of(Quantity::CommandRoundTrip, _) => limits(0.1, tick),
-            Self::Of(Quantity::Drift, _) => limits(0.5, tick),
+            Self::DriftSize => limits(0.5, tick),
         }
     }
 }

@@ -86,7 +86,7 @@ fn percentile_range(spread: &Spread, share: f64) -> Doubt {
 
 fn distribution(side: &Side, peer: &str, quantity: Quantity, statistic: Statistic) -> Option<Reading> {
     let pooled = side.spread(peer, quantity)?;
-    // Being ahead is as bad as being behind.
+
     let sizes = |spread: &Spread| match quantity.is_signed() {
         true => Spread { distribution: spread.distribution.sizes(), ..*spread },
         false => spread.clone(),
@@ -117,6 +117,8 @@ fn reading(side: &Side, peer: &str, measure: Measure) -> Option<Reading> {
         Measure::CommandDelay => {
             side.first().results.settings.map(|settings| exact(settings.delay().as_ms()))
         }
+        Measure::DriftSize => distribution(side, peer, Quantity::Drift, Statistic::P95)
+            .map(|drift| Reading { value: drift.badness, ..drift }),
         Measure::LongestGap => {
             let ended = distribution(side, peer, Quantity::TickInterval, Statistic::Max);
             // A run that ends stuck has a gap that never ended.
@@ -190,7 +192,7 @@ pub fn row(peer: &str, measure: Measure, sides: [&Side; 2], tolerances: &Toleran
         Measure::CommandDelay => {
             sides.iter().all(|side| side.spread(peer, Quantity::CommandLatency).is_some())
         }
-        Measure::Of(Quantity::Drift, Statistic::P50 | Statistic::P99) => true,
+
         _ => false,
     };
     let usual = measure.tolerance(intervals[0]).filter(|_| !is_moot);

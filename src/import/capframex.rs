@@ -33,7 +33,7 @@ struct Frames {
 
 pub fn is_json(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head).to_lowercase();
-    text.trim_start().starts_with('{') && ["\"runs\"", "\"capturedata\""].iter().any(|key| text.contains(key))
+    text.contains("\"capturedata\"") || (text.trim_start().starts_with('{') && text.contains("\"runs\""))
 }
 
 pub fn hardware(parts: [Option<&str>; 3]) -> Option<String> {

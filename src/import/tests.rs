@@ -187,6 +187,10 @@ fn bad_input_names_its_line_and_its_remedy() {
         ("os,cpu\na,b\nfps,cpu_load,elapsed\n60,1,5\n", "line 3: there is no frametime column"),
         ("0.1% Min FPS,1% Min FPS,Average FPS\n50,55,60\n", "MangoHud's summary"),
         ("{\"Runs\":[{\"CaptureData\":\n{\"MsBetweenPresents\":[1,", "log, line 2: EOF"),
+        (
+            "// mine\n{\"Runs\":[{\"CaptureData\":{\n\"MsBetweenPresents\": [\n1\n]}}]}",
+            "log, line 1: expected value",
+        ),
         ("1\n5\n3\n", "log, line 3: the time goes back"),
         ("1\n2\n\n3\n", "log, line 3: this is no time"),
         ("0\n0\n", "make it more than 0"),
