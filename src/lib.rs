@@ -51,6 +51,8 @@ mod sim;
 mod compare;
 #[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
+mod tune;
 
 #[cfg(feature = "cli")]
 mod cli;

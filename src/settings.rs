@@ -1,7 +1,7 @@
 //! What all peers of a run agree on, and the limits of each value.
 
 use crate::units::{Exact, Interval, Share, Span, Spelt};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -62,6 +62,9 @@ pub struct Settings {
     pub interval: Interval,
     /// More hides a slower link, and makes every command feel slower.
     pub delay_ticks: u32,
+    /// Whether the host moves `delay_ticks` as the link needs. A profile spells it `delay_ticks = "auto"`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auto_delay: bool,
     /// Fewer finds a desync sooner, and costs bytes and `check_work`.
     pub check_ticks: u32,
     pub drift_control: DriftControl,
@@ -84,6 +87,7 @@ impl Default for Settings {
             protocol: Protocol::Strict,
             interval: Interval::from_span(Span::millis(20)),
             delay_ticks: 10,
+            auto_delay: false,
             check_ticks: 7,
             drift_control: DriftControl::Smooth,
             sends_per_tick: 1,
@@ -125,17 +129,40 @@ impl Settings {
 
     pub fn apply(&mut self, change: &Change) {
         self.interval = change.interval.unwrap_or(self.interval);
-        self.delay_ticks = change.delay_ticks.unwrap_or(self.delay_ticks);
+        // The host's own move may have been on its way when someone set a number.
+        if self.auto_delay || !change.is_automatic() {
+            self.delay_ticks = change.delay_ticks.unwrap_or(self.delay_ticks);
+            self.auto_delay = self.protocol == Protocol::Strict
+                && change.auto_delay.unwrap_or(self.auto_delay && change.delay_ticks.is_none());
+        }
         self.check_ticks = change.check_ticks.unwrap_or(self.check_ticks);
         self.drift_control =
             change.drift_control.filter(|&control| self.protocol.has(control)).unwrap_or(self.drift_control);
         self.sends_per_tick = change.sends_per_tick.unwrap_or(self.sends_per_tick);
     }
 
+    pub fn as_in_a_profile<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        with_auto_spelt(serde_json::json!(self)).serialize(out)
+    }
+
+    /// "5", or "auto, at 5".
+    pub fn delay_in_words(&self) -> String {
+        format!("{}{}", if self.auto_delay { "auto, at " } else { "" }, self.delay_ticks)
+    }
+
     /// The command delay as a time.
     pub fn delay(&self) -> Span {
         self.interval.exact().times(self.delay_ticks.into()).rounded()
     }
+}
+
+/// Settings or a change, with `auto_delay` as a profile has it.
+pub fn with_auto_spelt(mut keys: serde_json::Value) -> serde_json::Value {
+    if keys.as_object_mut().and_then(|keys| keys.shift_remove("auto_delay")).is_some_and(|auto| auto == true)
+    {
+        keys["delay_ticks"] = "auto".into();
+    }
+    keys
 }
 
 /// A change in mid-run. It holds only what changes, so two people can move different sliders at once.
@@ -145,6 +172,9 @@ pub struct Change {
     pub interval: Option<Interval>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay_ticks: Option<u32>,
+    /// A number alone turns it off. With this too, the number is the host's own move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_delay: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_ticks: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,6 +194,10 @@ fn within<T: PartialOrd>(value: Option<T>, range: RangeInclusive<T>) -> bool {
 }
 
 impl Change {
+    pub fn is_automatic(&self) -> bool {
+        self.delay_ticks.is_some() && self.auto_delay == Some(true)
+    }
+
     pub fn is_within_limits(&self) -> bool {
         within(self.interval.map(Interval::span), INTERVAL)
             && within(self.delay_ticks, DELAY_TICKS)

@@ -91,6 +91,13 @@ impl Trace {
         (0..self.values.len()).map(|index| self.value(index))
     }
 
+    /// By nearest rank, of the values that are not missing.
+    pub fn percentile(&self, percent: usize) -> Option<Span> {
+        let mut values: Vec<_> = self.values().flatten().collect();
+        let rank = (values.len() * percent).div_ceil(100).checked_sub(1)?;
+        Some(*values.select_nth_unstable(rank).1)
+    }
+
     /// The value that holds at `time` of a run with this seed.
     pub fn at(&self, seed: u64, time: Time) -> Option<Span> {
         let place = (time + start(seed, self.length)).0.rem_euclid(self.length.0);

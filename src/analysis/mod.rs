@@ -25,7 +25,7 @@ pub use hitch::Cause;
 pub use sample::{Fact, Quantity, Sample};
 pub use series::Bucket;
 pub use states::Desync;
-pub use summary::{Finding, LinkIs, PeerSummary, SegmentSummary, Summary};
+pub use summary::{Finding, LinkIs, MAX_HITCH_SHARE, PeerSummary, SegmentSummary, Summary};
 pub use timeline::{Hitch, Lane, Line, Mark};
 
 use crate::capture::{CaptureError, Header, Reader};

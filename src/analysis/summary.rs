@@ -11,7 +11,7 @@ use crate::units::{PeerId, Span, Tick};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-const MAX_HITCH_SHARE: f64 = 0.005;
+pub const MAX_HITCH_SHARE: f64 = 0.005;
 const MAX_SPEED_ERROR: f64 = 0.01;
 
 named!(LinkIs { Real = "real", Impaired = "impaired", Simulated = "simulated" });
@@ -29,6 +29,7 @@ pub struct Summary {
     pub(crate) duration_ms: f64,
     pub(crate) warmup_ms: f64,
     pub(crate) seed: u64,
+    #[serde(serialize_with = "Settings::as_in_a_profile")]
     pub(crate) settings: Settings,
     /// The profile's events, in words.
     pub(crate) planted: Vec<String>,
@@ -126,6 +127,14 @@ impl PeerSummary {
 
     pub fn hitches_too_much(&self) -> bool {
         [self.hitch_share, self.hitch_time_share].iter().any(|&share| share > Some(MAX_HITCH_SHARE))
+    }
+
+    /// How near it is to rough: 1 is the limit of smooth.
+    pub fn strain(&self) -> Option<f64> {
+        Some(
+            (self.hitch_share?.max(self.hitch_time_share?) / MAX_HITCH_SHARE)
+                .max((self.speed? - 1.0).abs() / MAX_SPEED_ERROR),
+        )
     }
 
     pub fn is_off_speed(&self) -> bool {

@@ -59,6 +59,11 @@ pub enum Command {
     /// Read a PresentMon, CapFrameX, MangoHud or ping log, or a Mahimahi trace
     #[command(after_help = "Example: stepgauge import ping.txt --out office.toml")]
     Import(ImportArgs),
+    /// Find the settings with the lowest command latency that are smooth and inside [budget]
+    #[command(
+        after_help = "Example: stepgauge tune run.jsonl.gz --intervals 30Hz,60Hz --set budget.packets_per_second=120"
+    )]
+    Tune(TuneArgs),
     /// List the presets of --link
     Links,
     /// Measure what this device's timers and each pacer can do
@@ -208,6 +213,27 @@ pub enum Format {
     Trace,
     /// An HdrHistogram interval log
     Hlog,
+}
+
+#[derive(Args)]
+pub struct TuneArgs {
+    /// A capture, a timing profile, a log, a profile, or the name of a built-in one
+    #[arg(value_name = "PROFILE|CAPTURE")]
+    pub input: PathBuf,
+    /// The intervals to try [default: the profile's, 60Hz, 30Hz, and what its displays keep evenly]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = interval)]
+    pub intervals: Vec<Interval>,
+    /// Only this segment of the run, counted from 1
+    #[arg(long, value_name = "N")]
+    pub segment: Option<usize>,
+    #[command(flatten)]
+    pub setup: SetupArgs,
+    /// Write the profile with the recommended settings
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Also write the result, with its frontier, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 #[derive(Args)]

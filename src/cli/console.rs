@@ -78,6 +78,26 @@ impl Console {
         }
     }
 
+    /// Does `work` on another thread, with a progress bar. `watch` gives the share done and a few words, and is
+    /// the place to heed Ctrl-C.
+    pub fn while_working<T: Send>(
+        &mut self,
+        work: impl FnOnce() -> T + Send,
+        watch: impl Fn() -> (f64, String),
+    ) -> T {
+        catch_interrupts();
+        std::thread::scope(|scope| {
+            let (worker, mut most) = (scope.spawn(work), 0.0_f64);
+            while !worker.is_finished() {
+                std::thread::sleep(Duration::from_millis(10));
+                let (share, words) = watch();
+                most = most.max(share.min(1.0));
+                self.status(|| format!("[{:<30}] {words}", "#".repeat((most * 30.0) as usize)));
+            }
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
     pub fn print(&mut self, text: &str) -> Result<()> {
         self.clear_status();
         unless_closed(writeln!(io::stdout(), "{text}"))

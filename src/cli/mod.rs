@@ -10,6 +10,7 @@ mod probe;
 mod setup;
 mod simulate;
 mod timing;
+mod tune;
 
 use crate::platform::{self, Output};
 use crate::profile::{Profile, Source, suggest};
@@ -47,6 +48,7 @@ pub fn main() -> ExitCode {
         Some(Command::Compare(args)) => compare::run(&args, &mut console),
         Some(Command::Export(args)) => export::run(&args, &mut console),
         Some(Command::Import(args)) => timing::import(&args, &mut console),
+        Some(Command::Tune(args)) => tune::run(&args, &mut console),
         Some(Command::Links) => files::links(&mut console),
         Some(Command::Probe { intervals }) => probe::run(&intervals, &mut console),
         Some(Command::Profiles { name }) => files::profiles(name.as_deref(), &mut console),

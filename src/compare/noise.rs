@@ -114,9 +114,12 @@ fn reading(side: &Side, peer: &str, measure: Measure) -> Option<Reading> {
     match measure {
         Measure::Figure(which) => figure(side, peer, which),
         Measure::Of(quantity, statistic) => distribution(side, peer, quantity, statistic),
-        Measure::CommandDelay => {
-            side.first().results.settings.map(|settings| exact(settings.delay().as_ms()))
-        }
+        Measure::CommandDelay => side
+            .first()
+            .results
+            .settings
+            .filter(|settings| !settings.auto_delay)
+            .map(|settings| exact(settings.delay().as_ms())),
         Measure::DriftSize => distribution(side, peer, Quantity::Drift, Statistic::P95)
             .map(|drift| Reading { value: drift.badness, ..drift }),
         Measure::LongestGap => {

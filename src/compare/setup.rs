@@ -48,7 +48,7 @@ fn keys(TimingProfile { profile, results }: &TimingProfile) -> Vec<(String, Stri
         .chain(outcome)
         .for_each(|key| setup[key] = Value::Null);
     setup["observed"]["seen"] = Value::Null;
-    setup["settings"] = json!(results.settings);
+    setup["settings"] = crate::settings::with_auto_spelt(json!(results.settings));
     if results.log.is_some() {
         setup = json!({ "log": results.log });
     }

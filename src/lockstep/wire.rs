@@ -76,6 +76,10 @@ pub enum Item<'a> {
     Sealed {
         tick: Tick,
     },
+    /// Under an automatic delay: the one that the sender needs.
+    Wish {
+        delay_ticks: u16,
+    },
 }
 
 /// A change leaves out what it does not change, which postcard cannot.

@@ -59,3 +59,8 @@ impl Timer for Clock {
 pub fn prefer_this_thread() {
     let _ = thread_priority::set_current_thread_priority(ThreadPriority::Max);
 }
+
+/// Lets every other thread go first. Any user may ask for that.
+pub fn defer_this_thread() {
+    let _ = thread_priority::set_current_thread_priority(ThreadPriority::Min);
+}

@@ -5,7 +5,7 @@ mod input;
 mod output;
 mod probe;
 
-pub use clock::{Clock, SPIN_MARGIN, prefer_this_thread};
+pub use clock::{Clock, SPIN_MARGIN, defer_this_thread, prefer_this_thread};
 pub use input::{
     Document, InputError, Loaded, Scope, file_name, files_in, load_run, must_exist, open_capture,
     profile_source,

@@ -122,7 +122,11 @@ impl Profile {
         if protocol != self.settings.protocol {
             (profile.settings.protocol, profile.settings.drift_control) =
                 (protocol, protocol.default_drift_control());
-            profile.events.iter_mut().for_each(|event| event.change.drift_control = None);
+            profile.settings.auto_delay = false;
+            profile
+                .events
+                .iter_mut()
+                .for_each(|event| (event.change.drift_control, event.change.auto_delay) = (None, None));
             profile
                 .events
                 .retain(|event| event.kind != IncidentKind::Set || event.change != Change::default());

@@ -38,7 +38,7 @@ impl Observed {
         !self.links.is_empty() || !self.devices.is_empty()
     }
 
-    pub fn traces(&mut self) -> impl Iterator<Item = &mut Trace> {
+    fn traces(&mut self) -> impl Iterator<Item = &mut Trace> {
         let links =
             self.links.values_mut().flat_map(|link| link.to_host.traces().chain(link.from_host.traces()));
         let devices = self
@@ -46,6 +46,11 @@ impl Observed {
             .values_mut()
             .flat_map(|device| [&mut device.late, &mut device.work, &mut device.frames]);
         links.chain(devices.flatten())
+    }
+
+    /// The length of the longest trace.
+    pub fn longest(&self) -> Span {
+        self.clone().traces().map(|trace| trace.length()).max().unwrap_or_default()
     }
 
     /// A part of every trace, from 0 to 1.

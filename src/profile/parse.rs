@@ -1,5 +1,6 @@
 //! From a TOML table to a profile: the keys, their defaults and their ranges.
 
+use super::error::Flaw;
 use super::section::{Checked, Section};
 use super::{Budget, Incident, IncidentKind, Observed, Player, Profile, observed, suggest};
 use crate::demo::Fault;
@@ -93,9 +94,26 @@ fn change(section: &Section<'_>, protocol: Protocol) -> Checked<Change> {
         let remedy = "give \"off\", \"slow-only\" or \"slow-and-fast\", or use the strict protocol";
         return Err(section.flaw("drift_control", format!("{protocol} has no \"{control}\""), remedy));
     }
+    let is_auto = section
+        .value("delay_ticks")
+        .and_then(toml::Value::as_str)
+        .is_some_and(|text| text.trim().eq_ignore_ascii_case("auto"));
+    if is_auto && protocol == Protocol::Classic {
+        return Err(section.flaw(
+            "delay_ticks",
+            "classic has no \"auto\"",
+            "give a number, or use the strict protocol",
+        ));
+    }
+    let ticks = || {
+        section
+            .whole("delay_ticks", settings::DELAY_TICKS)
+            .map_err(|flaw| Flaw { remedy: format!("{}, or \"auto\"", flaw.remedy), ..flaw })
+    };
     Ok(Change {
         interval: section.interval("interval", settings::INTERVAL)?,
-        delay_ticks: section.whole("delay_ticks", settings::DELAY_TICKS)?,
+        delay_ticks: if is_auto { None } else { ticks()? },
+        auto_delay: is_auto.then_some(true),
         check_ticks: section.whole("check_ticks", settings::CHECK_TICKS)?,
         drift_control,
         sends_per_tick: section.whole("sends_per_tick", settings::SENDS_PER_TICK)?,

@@ -2,7 +2,7 @@
 //! of a profile file, and is read back by the same code.
 
 use super::{Incident, Player, Profile, parse};
-use crate::settings::Change;
+use crate::settings::{Change, with_auto_spelt};
 use crate::units::Spelt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ impl Serialize for Profile {
                 "for": event.span.map(Spelt),
                 "kind": event.kind,
                 "peer": event.peer.map(name),
-                "settings": Change { link: None, ..event.change },
+                "settings": with_auto_spelt(json!(Change { link: None, ..event.change })),
                 "link": event.change.link,
             })
         };
@@ -64,7 +64,7 @@ impl Serialize for Profile {
             "duration": self.duration.map(Spelt),
             "warmup": Spelt(self.warmup),
             "seed": self.seed,
-            "settings": self.settings,
+            "settings": with_auto_spelt(json!(self.settings)),
             "link": link,
             "peer": Value::from_iter(self.peers.iter().map(player)),
             "event": Value::from_iter(self.events.iter().map(event)),

@@ -8,4 +8,5 @@ pub mod plot;
 pub mod probe;
 pub mod terminal;
 pub mod timing;
+pub mod tuning;
 pub mod words;

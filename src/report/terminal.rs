@@ -89,7 +89,7 @@ pub fn segment_rows(segments: &[SegmentSummary]) -> Vec<Vec<String>> {
             number.to_string(),
             segment.from_tick.to_string(),
             settings.interval.to_string(),
-            settings.delay_ticks.to_string(),
+            settings.delay_in_words(),
             settings.check_ticks.to_string(),
             words::link(&segment.link),
         ];

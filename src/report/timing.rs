@@ -10,11 +10,7 @@ use crate::units::{HOST, text::printable};
 
 /// "p50 12.00 ms, p99 30.00 ms, max 41.00 ms".
 fn spread(trace: &Trace) -> Option<String> {
-    let mut sorted: Vec<_> = trace.values().flatten().collect();
-    sorted.sort_unstable();
-    let at = |percent: usize| {
-        Some(figure::ms(Some(sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?)?.as_ms())))
-    };
+    let at = |percent: usize| trace.percentile(percent).map(|value| figure::ms(Some(value.as_ms())));
     Some(format!("p50 {}, p99 {}, max {}", at(50)?, at(99)?, at(100)?))
 }
 

@@ -129,8 +129,8 @@ pub fn ending(reason: EndReason) -> &'static str {
 }
 
 pub fn settings(settings: &Settings) -> String {
-    let Settings { protocol, interval, delay_ticks, check_ticks, drift_control, sends_per_tick, .. } =
-        settings;
+    let Settings { protocol, interval, check_ticks, drift_control, sends_per_tick, .. } = settings;
+    let delay_ticks = settings.delay_in_words();
     let own = match protocol {
         Protocol::Strict => format!("sends per tick {sends_per_tick}"),
         Protocol::Classic => format!("missed checks {}", settings.missed_checks()),

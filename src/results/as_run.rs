@@ -3,7 +3,7 @@
 use crate::analysis::{Analysis, Segment};
 use crate::link::Ends;
 use crate::profile::{Incident, IncidentKind, Profile};
-use crate::settings::Change;
+use crate::settings::{Change, Protocol, Settings};
 use crate::units::{Span, Time};
 use std::ops::Range;
 
@@ -27,7 +27,9 @@ pub fn whole(analysis: &Analysis, duration: Span, sliders: &[(Time, Change)]) ->
     let protocol = profile.settings.protocol;
     let event = |&(time, change): &(Time, Change)| {
         let drift_control = change.drift_control.filter(|&control| protocol.has(control));
-        let change = Change { drift_control, link: change.link.filter(|link| !link.is_empty()), ..change };
+        let auto_delay = change.auto_delay.filter(|&auto| auto && protocol == Protocol::Strict);
+        let change =
+            Change { drift_control, auto_delay, link: change.link.filter(|link| !link.is_empty()), ..change };
         let at = whole_millis(time.since_start());
         (change != Change::default()).then_some(Incident {
             kind: IncidentKind::Set,
@@ -45,7 +47,7 @@ pub fn segment(analysis: &Analysis, index: usize, during: Range<Time>) -> Profil
     let Segment { from_tick, settings, link, .. } = analysis.segments()[index];
     let (mut profile, from) =
         (resolved(analysis, during.end - during.start), whole_millis(during.start.since_start()));
-    (profile.settings, profile.link) = (settings, link);
+    (profile.settings, profile.link) = (Settings { auto_delay: false, ..settings }, link);
     profile.warmup = (profile.warmup - from).max(Span::ZERO);
     let mut events = std::mem::take(&mut profile.events);
     events.sort_by_key(|event| event.at);

@@ -65,7 +65,7 @@ impl Gatherer {
             self.in_segment[event.peer] += 1;
             if event.peer == HOST {
                 self.starts.push(time);
-                let moved = changes.iter().filter(|change| !change.scripted);
+                let moved = changes.iter().filter(|change| !change.scripted && !change.is_automatic());
                 self.sliders.extend(moved.map(|&change| (time - settings.delay(), change)));
             }
         }

@@ -7,6 +7,7 @@ use super::forms::{self, Forms, Page, Wish};
 use super::lives::Lives;
 use super::plots::Plots;
 use super::probe::ProbePage;
+use super::recommend::Recommend;
 use super::tune::Tune;
 use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
@@ -35,6 +36,7 @@ enum Done {
 pub enum Tab {
     #[default]
     Plots,
+    Recommend,
     Findings,
     Commands,
     Versus,
@@ -52,6 +54,7 @@ pub struct View {
     pub tab: Tab,
     pub lives: Lives,
     pub versus: Versus,
+    pub recommend: Recommend,
 }
 
 pub struct App {
@@ -242,6 +245,10 @@ impl App {
             Wish::Open(paths) | Wish::Compare(paths) => return self.in_background(move || load(paths)),
             Wish::Simulate(profile) => {
                 return self.in_background(move || Ok(Done::Open(feed::simulate(*profile))));
+            }
+            Wish::Recommend => return self.view.recommend.start(&self.feed),
+            Wish::Change(change) => {
+                return self.feed.session().into_iter().for_each(|session| session.change(change));
             }
             Wish::SaveProfile(name, segment) => return self.save_profile(name, segment),
             Wish::SaveHtml(page) => {

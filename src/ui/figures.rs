@@ -31,7 +31,7 @@ fn describe(index: usize, segment: &SegmentSummary) -> [String; 2] {
         "{}. {}, delay {}, check {}",
         index + 1,
         settings.interval,
-        settings.delay_ticks,
+        settings.delay_in_words(),
         settings.check_ticks
     );
     let sends = if settings.protocol == Protocol::Strict {

@@ -4,6 +4,7 @@ use super::feed::{self, Opening};
 use super::theme;
 use crate::live::{self, Code, DEFAULT_PORT, Invite, Plan, Port, Role};
 use crate::profile::{BUILT_IN, Profile};
+use crate::settings::Change;
 use crate::units::Span;
 use eframe::egui::{Align2, Key, TextEdit, Ui};
 use std::error::Error;
@@ -32,6 +33,8 @@ pub enum Wish {
     /// The run on screen, or one segment of it, under this name.
     SaveProfile(String, Option<usize>),
     SaveHtml(String),
+    Recommend,
+    Change(Change),
     Simulate(Box<Profile>),
     /// On loopback.
     Run(Box<Profile>),

@@ -171,13 +171,15 @@ fn before_run(app: &mut App, ui: &mut Ui) {
 
 /// In one column the whole page scrolls. Otherwise the tab fills what is left.
 fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, ui: &mut Ui) -> Option<Wish> {
-    let View { summary, tab, lives, versus, .. } = view;
+    let View { summary, tab, lives, versus, recommend, .. } = view;
     let diagnoses = summary.as_ref().map_or(&[][..], |summary| &summary.diagnoses);
     let has_finding = summary.as_ref().is_some_and(|summary| summary.has_finding());
     let findings =
         if diagnoses.is_empty() { "Findings".into() } else { format!("Findings ({})", diagnoses.len()) };
+    let mut wish = None;
     let names = [
         (Tab::Plots, "Plots"),
+        (Tab::Recommend, "Recommend"),
         (Tab::Findings, &findings),
         (Tab::Commands, "Commands"),
         (Tab::Versus, if one_column { "Protocols" } else { "Classic and strict" }),
@@ -185,12 +187,13 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
     ui.horizontal_wrapped(|ui| {
         for (each, name) in names {
             if ui.add(theme::button(ui, name).selected(*tab == each)).clicked() {
+                wish = (each == Tab::Recommend && recommend.is_unused()).then_some(Wish::Recommend);
                 *tab = each;
             }
         }
     });
     ui.separator();
-    let (tab, mut wish) = (*tab, None);
+    let tab = *tab;
     let mut content = |ui: &mut Ui| match tab {
         Tab::Findings if diagnoses.is_empty() && has_finding => {
             _ = ui.label("The desync above did not come from the protocol or a pacer. Look at the game.")
@@ -199,6 +202,10 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
             _ = ui.label("No flaw of the protocol or of a pacer has struck.")
         }
         Tab::Findings => banner::diagnoses(ui, diagnoses),
+        Tab::Recommend => {
+            let asked = summary.as_ref().and_then(|summary| recommend.show(ui, analysis, summary, running));
+            wish = wish.take().or(asked);
+        }
         Tab::Commands => lives.show(ui, analysis),
         Tab::Versus => {
             wish = versus.show(ui, analysis, one_column).map(|profile| Wish::Run(Box::new(profile)))

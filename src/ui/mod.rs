@@ -15,6 +15,7 @@ mod lobby;
 mod overlay;
 mod plots;
 mod probe;
+mod recommend;
 #[cfg(test)]
 mod tests;
 mod theme;

@@ -23,9 +23,11 @@ pub struct Tune {
 }
 
 fn merged(new: Change, old: Change) -> Change {
+    let delay = if new.delay_ticks.is_some() || new.auto_delay.is_some() { new } else { old };
     Change {
         interval: new.interval.or(old.interval),
-        delay_ticks: new.delay_ticks.or(old.delay_ticks),
+        delay_ticks: delay.delay_ticks,
+        auto_delay: delay.auto_delay,
         check_ticks: new.check_ticks.or(old.check_ticks),
         drift_control: new.drift_control.or(old.drift_control),
         sends_per_tick: new.sends_per_tick.or(old.sends_per_tick),
@@ -171,6 +173,11 @@ impl Tune {
             });
             change.drift_control = Some(control).filter(|&control| control != settings.drift_control);
             if settings.protocol == Protocol::Strict {
+                let mut auto = settings.auto_delay;
+                if ui.checkbox(&mut auto, "Automatic delay").changed() {
+                    (change.delay_ticks, change.auto_delay) =
+                        ((!auto).then_some(settings.delay_ticks), auto.then_some(true));
+                }
                 change.sends_per_tick = count(
                     ui,
                     "Sends per tick",

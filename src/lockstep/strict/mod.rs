@@ -3,7 +3,7 @@
 //! Peers form a star. A joiner's only neighbour is the host, which relays the other streams.
 
 mod arrivals;
-
+mod auto;
 mod receive;
 mod send;
 mod stream;
@@ -18,6 +18,7 @@ use crate::event::{EndReason, Hash, Kind, Log};
 use crate::settings::{Change, Settings};
 use crate::units::{HOST, MAX_PEERS, PeerId, Span, Tick, Time};
 use arrivals::Arrivals;
+use auto::AutoDelay;
 use std::collections::VecDeque;
 use stream::Stream;
 
@@ -33,6 +34,8 @@ struct Neighbour {
     echoes: Echoes,
     lead: Lead,
     work: Span,
+    /// The automatic delay that it needs, if it has said.
+    wish: Option<u32>,
     last_heard: Time,
     paused: bool,
     gone: bool,
@@ -52,6 +55,9 @@ pub struct Strict {
     undelivered: VecDeque<(u64, u64, Time)>,
     commands_issued: u64,
     check_gap: Option<Span>,
+    auto: AutoDelay,
+    /// The host has moved the automatic delay, and the move has yet to take effect.
+    is_moving: bool,
 }
 
 impl Strict {
@@ -64,6 +70,7 @@ impl Strict {
             echoes: Echoes::default(),
             lead: Lead::default(),
             work: Span::ZERO,
+            wish: None,
             last_heard: starts[id].max(starts[me]),
             paused: false,
             gone: false,
@@ -80,6 +87,8 @@ impl Strict {
             undelivered: VecDeque::new(),
             commands_issued: 0,
             check_gap: None,
+            auto: AutoDelay::default(),
+            is_moving: false,
         }
     }
 
@@ -90,6 +99,30 @@ impl Strict {
     /// Call this between two ticks, for the changes that the first of them held.
     pub fn apply(&mut self, change: &Change) {
         self.settings.apply(change);
+        self.is_moving &= !change.is_automatic();
+        if !self.settings.auto_delay {
+            self.auto.forget();
+            self.neighbours.iter_mut().for_each(|other| other.wish = None);
+        }
+    }
+
+    /// Takes the need of the ticks that have become complete by `now`.
+    fn measure_need(&mut self, now: Time) {
+        if self.settings.auto_delay {
+            let end = self.streams.iter().map(Stream::sealed).min().unwrap_or(0);
+            self.auto.complete(now, end, self.settings.interval.span(), self.settings.delay_ticks);
+        }
+    }
+
+    /// The host moves the delay to the largest wish.
+    fn follow_wishes(&mut self) {
+        let Settings { interval, delay_ticks, .. } = self.settings;
+        let wishes = self.present().map(|other| other.wish).chain([self.auto.wish(interval.span())]);
+        let wanted = wishes.map(|wish| wish.unwrap_or(delay_ticks)).max();
+        if self.me == HOST && !self.is_moving && wanted != Some(delay_ticks) {
+            self.is_moving = true;
+            self.issue_change(Change { delay_ticks: wanted, auto_delay: Some(true), ..Change::default() });
+        }
     }
 
     fn present(&self) -> impl Iterator<Item = &Neighbour> + Clone {
@@ -121,8 +154,12 @@ impl Strict {
 
     /// `tick` is due: seals what was issued for `tick` + delay, and sends it.
     pub fn seal(&mut self, now: Time, tick: Tick, log: &mut Log) {
-        let stream = &mut self.streams[self.me];
         let meant_for = tick + Tick::from(self.settings.delay_ticks);
+        if self.settings.auto_delay {
+            self.follow_wishes();
+            self.auto.sealed(now, meant_for);
+        }
+        let stream = &mut self.streams[self.me];
         // Just after the delay has been cut, that tick is sealed already.
         let target_tick = meant_for.max(stream.sealed());
         for mut body in self.unsealed.drain(..) {
@@ -135,6 +172,7 @@ impl Strict {
             stream.push(Entry { tick: target_tick, body });
         }
         stream.seal(meant_for + 1);
+        self.measure_need(now);
         self.send_to_all();
     }
 

@@ -4,7 +4,7 @@ use super::{Mismatch, Strict};
 use crate::event::{Hash, Kind, Log};
 use crate::lockstep::Verdict;
 use crate::lockstep::wire::{self, Head, Item, change_in};
-use crate::settings::COMMAND_BYTES;
+use crate::settings::{COMMAND_BYTES, DELAY_TICKS};
 use crate::units::{HOST, PeerId, Span, Time};
 
 /// No counter gets here in a million years, and sums of two cannot overflow.
@@ -35,9 +35,11 @@ impl Strict {
             return Verdict::Replayed;
         }
         let earliness = self.read_head(index, arrival, head, log);
-        self.read_items(index, arrival, earliness, items.flatten(), log);
+        let newest = self.neighbours[index].arrivals.is_newest(head.number);
+        self.read_items(index, arrival, newest, earliness, items.flatten(), log);
+        self.measure_need(arrival.at);
         self.relay();
-        Verdict::Taken { newest: self.neighbours[index].arrivals.is_newest(head.number) }
+        Verdict::Taken { newest }
     }
 
     fn is_well_formed<'a>(&self, from: PeerId, mut items: impl Iterator<Item = Option<Item<'a>>>) -> bool {
@@ -47,6 +49,7 @@ impl Strict {
             None => false,
             Some(Item::Echo { number, .. }) => number <= MAX_COUNT,
             Some(Item::Check { .. } | Item::Mismatch { .. }) => true,
+            Some(Item::Wish { delay_ticks }) => DELAY_TICKS.contains(&u32::from(delay_ticks)),
             Some(Item::Ack { issuer, count }) => {
                 self.passes(issuer.into(), from) && count_of(issuer) >= Some(count)
             }
@@ -88,6 +91,7 @@ impl Strict {
         &mut self,
         index: usize,
         arrival: Arrival,
+        is_newest: bool,
         earliness: Option<Span>,
         items: impl Iterator<Item = Item<'a>>,
         log: &mut Log,
@@ -109,6 +113,10 @@ impl Strict {
                     *acked = count.max(*acked);
                 }
                 Item::Delivered { count } => delivered = count,
+                Item::Wish { delay_ticks } if is_newest && self.settings.auto_delay => {
+                    other.wish = Some(delay_ticks.into())
+                }
+                Item::Wish { .. } => {}
                 Item::Check { tick, hash } => {
                     if self.checks.add_theirs(other.id, tick, Hash(u64::from_le_bytes(hash))) {
                         self.check_gap = self.check_gap.max(earliness.map(|early| -early));

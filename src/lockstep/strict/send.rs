@@ -105,6 +105,9 @@ impl Strict {
         if self.me == HOST && self.streams.len() > 2 {
             put(Item::Delivered { count: self.acknowledged_by_all(to).unwrap_or(self.streams[to].count()) });
         }
+        if let Some(wish) = self.auto.wish(self.settings.interval.span()).filter(|_| self.me != HOST) {
+            put(Item::Wish { delay_ticks: wish as u16 });
+        }
         if let Some(Mismatch { from, to }) = self.checks.mismatch {
             put(Item::Mismatch { from, to });
         }

@@ -3,11 +3,12 @@
 mod page;
 mod svg;
 
-use super::plot::{CHARTS, Tone};
-use super::{comparison, figure, terminal, timing, words};
+use super::plot::{self, CHARTS, Tone};
+use super::{comparison, figure, terminal, timing, tuning, words};
 use crate::analysis::{Analysis, Cause, Quantity};
 use crate::compare::{Comparison, Side};
 use crate::settings::Named;
+use crate::tune::Tuning;
 use crate::units::{MAX_PEERS, text::printable};
 use page::{Page, Section, Table, line};
 use svg::Drawing;
@@ -163,5 +164,51 @@ pub fn comparison(
                 .noting("Only a capture has the course of its run. This has its distributions."),
         });
     }
+    page.html()
+}
+
+/// `input` names what was tuned.
+pub fn tuning(result: &Tuning, input: &str) -> String {
+    let (across, up) = tuning::bounds(result);
+    let marks = plot::grid(across.start, across.end, 10.0)
+        .into_iter()
+        .map(|ms| (ms, format!("{} ms", plot::grid_label(ms))));
+    let title = "Hitches, % of gaps, against command latency".into();
+    let mut drawing = Drawing::new(title, [1_000.0, 280.0], across.clone(), up, marks.collect());
+    drawing.key = "dashed: the most that is smooth; ring: the answer".into();
+    drawing.line("guide bad", &[across.start, across.end].map(|ms| [ms, tuning::SMOOTH_PERCENT]));
+    let mut frontier = Section::new("The frontier").noting(tuning::FRONTIER);
+    for (index, (name, points)) in tuning::curves(result).into_iter().enumerate() {
+        let class = format!("c{} d{}", index % MAX_PEERS, index % DASHES);
+        drawing.line(&format!("curve {class}"), &points);
+        drawing.markers(&format!("dots large c{}", index % MAX_PEERS), &points, "h0");
+        frontier.legend.push((class, name));
+    }
+    drawing.markers(
+        "curve plain",
+        &[tuning::position(&result.check)],
+        "m-9 0a9 9 0 1 0 18 0a9 9 0 1 0 -18 0",
+    );
+    frontier.wide.push(drawing);
+    let (tones, rows): (Vec<_>, Vec<_>) = tuning::frontier(result).into_iter().unzip();
+    let peers = &result.predicted.peers;
+    let predicted = Section::new("Predicted").noting("A middling run of the check, simulated.");
+    let facts = tuning::evidence(result)
+        .into_iter()
+        .chain(timing::observed(&result.profile))
+        .map(|fact| line(Tone::Plain, &fact));
+    let page = Page {
+        title: printable(&format!("Settings for {}", result.profile.name.as_deref().unwrap_or(input))),
+        verdicts: vec![line(tuning::tone(result), &tuning::verdict(result))],
+        facts: facts
+            .chain(tuning::caveats(result).iter().map(|caveat| line(Tone::Warning, caveat)))
+            .collect(),
+        sections: vec![
+            frontier.with(Table::new(1, rows).toned(tones.into_iter().skip(1))),
+            predicted
+                .with(Table::new(1, terminal::peer_rows(peers)))
+                .with(Table::new(2, terminal::distribution_rows(peers))),
+        ],
+    };
     page.html()
 }

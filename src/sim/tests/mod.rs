@@ -1,6 +1,7 @@
 //! Scenarios in virtual time. Unless one says otherwise it has a profile's defaults: strict, `smooth`,
 //! 20 ms, delay 10, a check every 7 ticks, 60 s, and precise peers `a` and `b`.
 
+mod auto;
 mod causes;
 mod classic;
 mod cocos;
