@@ -3,6 +3,7 @@
 
     check_live.py PROGRAM relay        two processes through relay.py, on loopback
     check_live.py PROGRAM classic      classic and strict through relay.py, against `sim`
+    check_live.py PROGRAM predict      a timing profile of one run through relay.py, against a second at another delay
     check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
     check_live.py PROGRAM moved        a joiner whose IP address changes in mid-run (Linux, as root)
 """
@@ -24,6 +25,7 @@ from typing import Any
 Json = dict[str, Any]
 RELAY = [sys.executable, str(Path(__file__).with_name("relay.py"))]
 LINK = ["--delay-ms", "25", "--jitter-ms", "10", "--loss", "0.02"]
+PREDICTIONS = [((15, 20, 0.01), 8, 3), ((40, 30, 0.02), 8, 3), ((100, 40, 0.1), 12, 7), ((60, 10, 0.05), 2, 6)]
 CODE = ["--code", "135790", "--json"]
 HOST_IP, JOINER_IP, NEW_JOINER_IP = "10.77.0.1", "10.77.0.2", "10.77.0.3"
 
@@ -135,6 +137,28 @@ def check_relay(program: str, seconds: int) -> list[bool]:
     return [in_step(hosts, joiners), *against(hosts, sum(way["mean_delay_ms"] for way in ways), losses, 0.01)]
 
 
+def check_prediction(program: str, seconds: int, link: tuple[float, float, float], first: int, second: int) -> list[bool]:
+    """`link` is the delay and jitter in ms, and the loss. The two runs differ in delay_ticks and in their luck."""
+    flags = [f"--{flag}={value}" for flag, value in zip(("delay-ms", "jitter-ms", "loss"), link, strict=True)]
+    print(f"     {' '.join(flags)}: measured at delay {first}, predicted for {second}")
+    with tempfile.TemporaryDirectory() as folder:
+        capture, timing = str(Path(folder, "run.jsonl")), str(Path(folder, "run.toml"))
+        through_relay(program, flags, [*profile(seconds, f"settings.delay_ticks={first}"), "--out", capture])
+        subprocess.run([program, "profile", capture, "--out", timing], check=True, capture_output=True)
+        with running([program, "sim", timing, "--set", f"settings.delay_ticks={second}", "--json"]) as sim:
+            predicted = result(sim)
+    live, _, _ = through_relay(program, [*flags, "--seed=2"], profile(seconds, f"settings.delay_ticks={second}"))
+    checks: list[bool] = []
+    for its, ours in zip(predicted["peers"], live["peers"], strict=True):
+        name, latency, hitches = ours["name"], ours["command_latency_ms"]["p50"], ours["hitch_share"]
+        checks += [
+            expect(f"{name}: speed", its["speed"], ours["speed"], 0.02),
+            expect(f"{name}: median latency, ms", its["command_latency_ms"]["p50"], latency, round(latency * 0.15, 2)),
+            expect(f"{name}: hitch share", its["hitch_share"], hitches, round(max(hitches * 0.35, 0.005), 4)),
+        ]
+    return checks
+
+
 def ip(line: str) -> None:
     subprocess.run(["ip", *line.split()], check=True)
 
@@ -178,13 +202,15 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program")
-    parser.add_argument("check", choices=["relay", "classic", "namespaces", "moved"])
+    parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "moved"])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     if args.check == "relay":
         checks = check_relay(args.program, args.seconds)
     elif args.check == "classic":
         checks = check_classic(args.program, args.seconds)
+    elif args.check == "predict":
+        checks = [check for case in PREDICTIONS for check in check_prediction(args.program, args.seconds, *case)]
     else:
         checks = check_namespaces(args.program, args.seconds, args.check == "moved")
     sys.exit(0 if all(checks) else 1)

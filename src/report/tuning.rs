@@ -92,7 +92,7 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
             figure::ms(Some(check.command_latency_p95_ms))
         ),
         false => format!(
-            "No peer issues commands, so latency is taken as the delay and half an interval, {}",
+            "No command was timed, so latency is taken as the delay and half an interval, {}",
             figure::ms(Some(check.command_latency_ms))
         ),
     };

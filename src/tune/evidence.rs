@@ -25,7 +25,7 @@ pub fn halves(space: &Space, found: &Found, progress: &Progress) -> Option<[Opti
         let bench =
             Bench::new(Profile { observed: profile.observed.part(part), ..profile.clone() }, progress);
         Cell::find((&bench, space), found.check.settings)
-            .filter(Cell::is_smooth)
+            .filter(|cell| cell.is_smooth)
             .map(|cell| cell.best().settings.delay_ticks)
     };
     Some(rayon::join(|| need(0.0..0.5), || need(0.5..1.0)).into())

@@ -3,8 +3,11 @@
 use super::search::Found;
 use super::space::Space;
 use super::trial::Tried;
+use crate::settings::Settings;
 use crate::units::Interval;
 use serde::Serialize;
+
+const MOST_STRAIN: f64 = 10.0;
 
 /// One setting. Its figures are means over its runs, of the worst peer of each.
 #[derive(Clone, Debug, Serialize)]
@@ -60,14 +63,19 @@ pub fn frontier(found: &Found, space: &Space) -> Vec<Point> {
         .iter()
         .flat_map(|cell| cell.shown())
         .filter(|tried| tried.settings != found.check.settings);
+    // Those that are very rough say nothing, except for what one tick fewer would cost.
+    let Settings { interval, delay_ticks, sends_per_tick, .. } = found.check.settings;
+    let is_one_fewer = |other: Settings| {
+        (other.interval, other.delay_ticks + 1, other.sends_per_tick)
+            == (interval, delay_ticks, sends_per_tick)
+    };
+    let others = others
+        .filter(|tried| tried.strain() < found.check.strain() + MOST_STRAIN || is_one_fewer(tried.settings));
     let all: Vec<_> = [&found.check].into_iter().chain(others).collect();
     // Among smooth settings a few hitches more or less are noise, and would keep them all.
     let costs = |tried: &Tried| {
-        let roughness = if tried.rough_runs() == 0 || tried.settings == found.check.settings {
-            0.0
-        } else {
-            tried.strain()
-        };
+        let roughness =
+            if tried.is_smooth() || tried.settings == found.check.settings { 0.0 } else { tried.strain() };
         let packets = tried.settings.interval.hz() * f64::from(tried.settings.sends_per_tick);
         [tried.rank() as f64, roughness, packets, f64::from(!space.supports(&tried.settings))]
     };

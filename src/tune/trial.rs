@@ -106,6 +106,15 @@ impl Tried {
         self.runs.iter().map(strain).sum::<f64>() / self.runs.len() as f64
     }
 
+    /// A count of rough runs in which near misses count too, and so is far less noisy. Strain that most runs
+    /// have is not luck, and does not count.
+    pub fn danger(&self) -> f64 {
+        let mut strains: Vec<_> = self.runs.iter().map(strain).collect();
+        strains.sort_by(f64::total_cmp);
+        let usual = strains.get(strains.len() / 4).map_or(0.0, |usual| usual.min(0.99));
+        strains.iter().map(|strain| ((strain - usual) / (1.0 - usual)).clamp(0.0, 1.0).powi(4)).sum()
+    }
+
     /// Of the runs in order of strain, the middle one; or the middle rough one if the setting is rough.
     pub fn middling(&self) -> &Summary {
         let mut runs: Vec<_> = self.runs.iter().filter(|run| self.is_smooth() || !is_good(run)).collect();

@@ -382,3 +382,20 @@ fn a_dropped_capture_is_plotted_and_scrubbed_and_two_are_compared() {
     drop_files(&mut app, &["capture-v1", "capture-v1-classic"]);
     app.until(|app| app.says("Baseline: capture-v1.jsonl.gz") && app.says("settings.protocol"));
 }
+
+#[test]
+fn a_recommendation_is_found_while_the_run_goes_on_and_is_measured_once_applied() {
+    let mut app =
+        playing("link.delay = '30ms'\nsettings.interval = '40ms'\npeer = [{ commands_per_second = 20 }, {}]");
+    app.until(|app| app.analysis(|analysis| analysis.summary().peers[1].ticks > 50));
+    app.click("Recommend");
+    app.until(|app| app.says("There is too little data"));
+    assert!(app.ui.state().is_running() && app.says("seeds that the search did not see"));
+    app.click("Apply");
+    app.until(|app| app.says("predicted") && app.says("measured, 1 s"));
+    assert!(
+        matches!(app.segments()[..], [_, (_, settings)] if settings.delay_ticks != 10),
+        "{:?}",
+        app.segments()
+    );
+}

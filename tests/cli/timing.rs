@@ -199,3 +199,26 @@ fn a_live_runs_timing_profile_counts_no_delay_twice() {
     let simulated = round_trip(&run(folder.path(), "sim live.toml --json", 0).0);
     assert!(measured >= 40.0 && (simulated - measured).abs() < 5.0, "{simulated} for {measured}");
 }
+
+#[test]
+fn tune_exits_by_its_verdict_and_writes_a_profile_that_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let line = "tune pair --link cable --duration 10s --intervals 30Hz,20ms --json";
+    let found = json(&run(here, &format!("{line} --out best.toml --html best.html"), 0).0);
+    let recommended = found["recommended"].as_object().unwrap();
+    assert_eq!(
+        (&found["verdict"], &recommended["interval"], &recommended["delay_ticks"]),
+        (&"meets".into(), &"30Hz".into(), &1.into())
+    );
+    assert!(!recommended.values().any(Value::is_null) && found["predicted"]["source"] == "simulated");
+    let summary = json(&run(here, "sim best.toml --json", 0).0);
+    assert_eq!((&summary["settings"], &summary["smooth"]), (&found["recommended"], &true.into()));
+    assert!(read(here, "best.html").contains("against command latency"));
+
+    let failed = json(&run(here, &format!("{line} --set budget.command_latency=5ms"), 1).0);
+    assert!(failed["verdict"] == "fails" && failed["reason"].as_str().unwrap().contains("the budget is 5ms"));
+    run(here, "sim pair --duration 1s --out short.jsonl", 0);
+    let (out, err) = run(here, "tune short.jsonl --intervals 30Hz --json", 2);
+    assert!(json(&out)["verdict"] == "inconclusive" && err.contains("at least 7 s"), "{err}");
+}
