@@ -4,6 +4,7 @@ use crate::settings::{Change, named};
 use crate::units::{PeerId, Span, Tick, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use std::fmt;
+use std::ops::ControlFlow;
 
 named!(EndReason {
     Duration = "duration",
@@ -195,6 +196,8 @@ pub enum Kind {
         tick: Tick,
         command: CommandId,
     },
+    /// Under classic: the next of the scheme's own messages arrived.
+    Message,
     /// A check from `their_tick` made this peer slow down or speed up.
     Adjust {
         tick: Tick,
@@ -309,3 +312,6 @@ pub struct Bytes(#[serde(with = "hex")] pub Vec<u8>);
 
 /// Events on their way out of a peer, with their times and not yet numbered.
 pub type Log = std::collections::VecDeque<(Time, Kind)>;
+
+/// Goes through a run's events, as often as it is called, and says how the run ended.
+pub type Events = Box<dyn Fn(&mut dyn FnMut(&Event) -> ControlFlow<()>) -> Result<EndReason, String> + Send>;

@@ -1,5 +1,6 @@
 //! What the engine needs from a game.
 
+use crate::event::Hash;
 use crate::units::{Interval, PeerId, Tick};
 
 /// A deterministic game: the same commands on the same ticks give the same saved bytes everywhere.
@@ -18,4 +19,11 @@ pub trait Game {
 
     /// The named fields of a state that `save` wrote, with their exact values.
     fn fields(&self, saved: &[u8]) -> Vec<(String, String)>;
+}
+
+/// Saves the state into `saved`, in place of what that held, and returns its hash.
+pub fn state_hash(game: &impl Game, saved: &mut Vec<u8>) -> Hash {
+    saved.clear();
+    game.save(saved);
+    Hash(xxhash_rust::xxh3::xxh3_64(saved))
 }

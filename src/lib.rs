@@ -50,6 +50,8 @@ mod sim;
 #[cfg(feature = "cli")]
 mod compare;
 #[cfg(feature = "cli")]
+mod desync;
+#[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
 mod tune;

@@ -1,6 +1,6 @@
 //! What all peers of a run agree on, and the limits of each value.
 
-use crate::units::{Exact, Interval, Share, Span, Spelt};
+use crate::units::{Exact, Interval, Share, Span, Spelt, Tick};
 use serde::{Deserialize, Serialize, Serializer};
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -117,6 +117,11 @@ impl PacerKind {
 }
 
 impl Settings {
+    /// Classic has no check on tick 0.
+    pub fn is_check(&self, tick: Tick) -> bool {
+        tick.is_multiple_of(self.check_ticks.into()) && (tick > 0 || self.protocol == Protocol::Strict)
+    }
+
     /// How many checks in a row classic misses before it pauses.
     pub fn missed_checks(&self) -> u32 {
         self.missed_checks.unwrap_or(3)

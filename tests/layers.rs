@@ -10,7 +10,7 @@ const LAYERS: [&[&str]; 7] = [
     &["peer"],
     &["profile", "capture", "analysis", "results", "import"],
     &["sim", "platform", "live"],
-    &["compare", "tune", "report"],
+    &["compare", "tune", "desync", "report"],
     &["cli", "ui"],
 ];
 

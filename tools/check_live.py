@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-RELAY = [sys.executable, str(Path(__file__).with_name("relay.py"))]
+RELAY = [sys.executable, str(Path(__file__).resolve().with_name("relay.py"))]
 LINK = ["--delay-ms", "25", "--jitter-ms", "10", "--loss", "0.02"]
 PREDICTIONS = [((15, 20, 0.01), 8, 3), ((40, 30, 0.02), 8, 3), ((100, 40, 0.1), 12, 7), ((60, 10, 0.05), 2, 6)]
 CODE = ["--code", "135790", "--json"]
@@ -32,7 +32,11 @@ HOST_IP, JOINER_IP, NEW_JOINER_IP = "10.77.0.1", "10.77.0.2", "10.77.0.3"
 
 @contextlib.contextmanager
 def running(command: list[str]) -> Iterator["subprocess.Popen[str]"]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    # A run that desyncs leaves its capture in the current folder.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process,
+    ):
         try:
             yield process
         finally:
@@ -201,7 +205,7 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("program")
+    parser.add_argument("program", type=os.path.abspath)
     parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "moved"])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()

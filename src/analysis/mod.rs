@@ -14,6 +14,7 @@ mod series;
 mod states;
 mod stored;
 mod summary;
+mod suspect;
 mod tally;
 mod timeline;
 mod tracks;
@@ -25,7 +26,8 @@ pub use hitch::Cause;
 pub use sample::{Fact, Quantity, Sample};
 pub use series::Bucket;
 pub use states::Desync;
-pub use summary::{Finding, LinkIs, MAX_HITCH_SHARE, PeerSummary, SegmentSummary, Summary};
+pub use summary::{Finding, FindingKind, LinkIs, MAX_HITCH_SHARE, PeerSummary, SegmentSummary, Summary};
+pub use suspect::{Evidence, Fields, differing, draws};
 pub use timeline::{Hitch, Lane, Line, Mark};
 
 use crate::capture::{CaptureError, Header, Reader};
@@ -243,6 +245,21 @@ impl Analysis {
             self.join();
         }
         time
+    }
+
+    /// A state that was worked out, and not recorded.
+    pub fn add_snapshot(&mut self, peer: PeerId, tick: Tick, fields: &Fields) {
+        self.states.add_snapshot(peer, tick, fields);
+    }
+
+    /// The first tick whose recorded hashes differ.
+    pub fn split_tick(&self) -> Option<Tick> {
+        self.states.split_tick()
+    }
+
+    /// Whether a check or the recorded hashes have shown a desync.
+    pub fn has_desync(&self) -> bool {
+        self.states.is_known()
     }
 
     /// No more events will come.

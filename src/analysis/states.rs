@@ -1,12 +1,12 @@
 //! Whether the peers' states agree and, if not, from which tick and in which fields.
 
+use super::suspect::{Evidence, Fields, Suspect, differing};
 use crate::event::Hash;
 use crate::settings::HISTORY_TICKS;
 use crate::units::{MAX_PEERS, PeerId, Tick};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-type Fields = Vec<(String, String)>;
 type Hashes = [Option<Hash>; MAX_PEERS];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,6 +23,8 @@ pub struct Desync {
     pub fields_at_tick: Option<Tick>,
     /// For each field, the value on each peer that has a snapshot.
     pub values: BTreeMap<String, BTreeMap<String, String>>,
+    /// A guess from how the fields differ.
+    pub likely: Option<Suspect>,
 }
 
 #[derive(Clone, Copy)]
@@ -80,25 +82,36 @@ impl States {
         }
     }
 
+    pub fn is_known(&self) -> bool {
+        self.split.is_some() || self.detected_at.is_some()
+    }
+
     /// The first tick known to differ.
     pub fn split_tick(&self) -> Option<Tick> {
         self.split.map(|split| split.tick)
     }
 
-    /// The desync, and the peer that differs from most others.
-    pub fn desync(&self, names: &[&str]) -> Option<(Desync, PeerId)> {
+    /// The desync, and the peer that differs from most others. `start` gives the state before tick 0.
+    pub fn desync(
+        &self,
+        names: &[&str],
+        is_check: impl Fn(Tick) -> bool,
+        start: impl FnOnce() -> Option<Fields>,
+    ) -> Option<(Desync, PeerId)> {
         let Split { tick, usual, odd } = self.split?;
         let last_good_tick = self.agreed[usual][odd];
-        let pair = self.snapshots[odd]
+        let exact = last_good_tick == tick.checked_sub(1);
+        let mut pairs = self.snapshots[odd]
             .range(tick..)
-            .find_map(|(&at, odd)| Some((at, self.snapshots[usual].get(&at)?, odd)));
-        let fields: Vec<_> = pair.map_or(Vec::new(), |(_, usual, odd)| {
-            usual
-                .iter()
-                .zip(odd)
-                .filter(|(usual, odd)| usual != odd)
-                .map(|(field, _)| field.0.clone())
-                .collect()
+            .filter_map(|(&at, odd)| Some((at, [self.snapshots[usual].get(&at)?, odd])))
+            .filter(|(_, [usual, odd])| usual != odd);
+        let pair = pairs.next();
+        let fields: Vec<_> =
+            pair.iter().flat_map(|(_, [usual, odd])| differing(usual, odd)).map(String::from).collect();
+        let likely = pair.filter(|(at, _)| exact && *at == tick).and_then(|(_, first)| {
+            let before = last_good_tick.map_or_else(start, |good| self.snapshots[usual].get(&good).cloned());
+            let later = pairs.next_back().map_or(first, |(_, later)| later);
+            Evidence { before: before.as_ref(), first, later, is_check: is_check(tick) }.suspect()
         });
         let fields_at_tick = pair.map(|(at, ..)| at);
         let values_of = |field: &String| {
@@ -112,7 +125,6 @@ impl States {
                 .collect()
         };
         let values = fields.iter().map(|field| (field.clone(), values_of(field))).collect();
-        let exact = last_good_tick == tick.checked_sub(1);
         Some((
             Desync {
                 tick,
@@ -122,6 +134,7 @@ impl States {
                 fields,
                 fields_at_tick,
                 values,
+                likely,
             },
             odd,
         ))

@@ -3,8 +3,9 @@
 use super::record::Record;
 use super::tally::Tally;
 use super::{Analysis, Cause, Desync, Diagnosis, Quantity, Stats};
-use crate::capture::{PacerIs, Source};
+use crate::capture::{GameId, PacerIs, Source};
 use crate::event::{EndReason, Hash, Refused};
+use crate::game::Game;
 
 use crate::settings::{Impairment, Named, PacerKind, Settings, named};
 use crate::units::{PeerId, Span, Tick};
@@ -180,7 +181,18 @@ impl Analysis {
         });
         let departure =
             |(&peer, &(tick, reason)): (&PeerId, _)| Departure { peer: names[peer].into(), tick, reason };
-        let desync = self.states.desync(&names);
+        let is_check = |tick: Tick| {
+            self.segments
+                .iter()
+                .rfind(|each| each.from_tick <= tick)
+                .is_some_and(|each| each.settings.is_check(tick))
+        };
+        let start = || {
+            let (game, mut saved) = (profile.game(None), Vec::new());
+            game.save(&mut saved);
+            (self.header.game == GameId::demo()).then(|| game.fields(&saved))
+        };
+        let desync = self.states.desync(&names, is_check, start);
         let stuck = self.records.iter().enumerate().flat_map(|(peer, record)| {
             [(FindingKind::Jam, record.jam.map(|jam| jam.0)), (FindingKind::Deadlock, record.deadlock)]
                 .map(|(kind, tick)| Some((kind, tick?, peer)))

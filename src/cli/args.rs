@@ -1,7 +1,8 @@
 //! The command line. Scripts rely on every name here.
 
+use crate::analysis::FindingKind;
 use crate::live::DEFAULT_PORT;
-use crate::settings::INTERVAL;
+use crate::settings::{INTERVAL, Named};
 use crate::units::{Interval, Share, Span, text};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
@@ -64,6 +65,14 @@ pub enum Command {
         after_help = "Example: stepgauge tune run.jsonl.gz --intervals 30Hz,60Hz --set budget.packets_per_second=120"
     )]
     Tune(TuneArgs),
+    /// Run a capture again from its commands, to the first bad tick and field
+    Replay { capture: PathBuf },
+    /// Find the smallest profile that still gives a capture's desync, jam or deadlock
+    #[command(after_help = "Example: stepgauge shrink run.jsonl.gz --out repro.toml")]
+    Shrink(ShrinkArgs),
+    /// Find the first tick and field in which two state logs from any game differ
+    #[command(after_help = "Example: stepgauge diff host.csv guest.csv --ignore time")]
+    Diff(DiffArgs),
     /// List the presets of --link
     Links,
     /// Measure what this device's timers and each pacer can do
@@ -85,6 +94,22 @@ pub struct RunArgs {
     /// Write a capture, gzipped if the name ends in .gz; replaces an existing file
     #[arg(long, value_name = "CAPTURE")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub soak: SoakArgs,
+}
+
+#[derive(Args)]
+#[group(conflicts_with = "out", multiple = true)]
+pub struct SoakArgs {
+    /// Play this many matches, each on the next seed, and sum them up
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub matches: Option<u64>,
+    /// Stop after the first match with a desync; without --matches, go on until there is one
+    #[arg(long)]
+    pub until_desync: bool,
+    /// Keep the captures of the matches that fail here
+    #[arg(long, value_name = "DIR")]
+    pub out_dir: Option<PathBuf>,
 }
 
 /// What changes a profile.
@@ -148,6 +173,30 @@ pub struct JoinArgs {
     /// Write a capture of all peers, gzipped if the name ends in .gz; replaces an existing file
     #[arg(long, value_name = "CAPTURE")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub soak: SoakArgs,
+}
+
+#[derive(Args)]
+pub struct ShrinkArgs {
+    /// A capture, or a profile to simulate first
+    pub capture: PathBuf,
+    /// Write here, and not to stdout
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// desync, jam or deadlock [default: the desync, or else the first finding]
+    #[arg(long, value_name = "KIND", value_parser = finding)]
+    pub kind: Option<FindingKind>,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// CSV or JSON Lines, with a tick or frame field
+    pub a: PathBuf,
+    pub b: PathBuf,
+    /// A field that may differ, such as a time stamp, with all that is under it; repeatable
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub ignore: Vec<String>,
 }
 
 #[derive(Args)]
@@ -253,6 +302,14 @@ pub struct ImportArgs {
 fn words<const MOST: usize>(text: &str) -> Result<String, String> {
     let fits = (1..=MOST).contains(&text.trim().chars().count());
     fits.then(|| text.trim().into()).ok_or(format!("give a text of 1 to {MOST} characters"))
+}
+
+fn finding(text: &str) -> Result<FindingKind, String> {
+    FindingKind::ALL
+        .iter()
+        .copied()
+        .find(|kind| kind.name() == text)
+        .ok_or("give desync, jam or deadlock".into())
 }
 
 fn device(text: &str) -> Result<(String, PathBuf), String> {

@@ -78,6 +78,12 @@ impl Console {
         }
     }
 
+    /// With a bar, if the `share` done is known.
+    pub fn progress(&mut self, share: Option<f64>, words: impl FnOnce() -> String) {
+        let bar = |share: f64| format!("[{:<30}] ", "#".repeat((share * 30.0) as usize));
+        self.status(|| share.map(bar).unwrap_or_default() + &words());
+    }
+
     /// Does `work` on another thread, with a progress bar. `watch` gives the share done and a few words, and is
     /// the place to heed Ctrl-C.
     pub fn while_working<T: Send>(
@@ -92,7 +98,7 @@ impl Console {
                 std::thread::sleep(Duration::from_millis(10));
                 let (share, words) = watch();
                 most = most.max(share.min(1.0));
-                self.status(|| format!("[{:<30}] {words}", "#".repeat((most * 30.0) as usize)));
+                self.progress(Some(most), || words);
             }
             worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })

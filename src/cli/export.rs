@@ -38,6 +38,14 @@ pub fn run(args: &ExportArgs, console: &mut Console) -> Result<Outcome> {
         );
     }
     let what = choose(args.format, args.series.as_deref())?;
+    let ending = args
+        .out
+        .as_ref()
+        .and_then(|out| out.extension())
+        .filter(|ending| *ending == "json" || *ending == "hlog");
+    if ending.is_some() && matches!(args.format, Format::Csv) {
+        console.warn(&["this writes CSV, whatever the file is called; --format chooses another".into()]);
+    }
     let (header, mut reader) = platform::open_capture(&args.capture)?;
     let only =
         args.peer.as_deref().map(|name| super::find_peer(&header.profile, "--peer", name)).transpose()?;

@@ -3,12 +3,14 @@
 mod args;
 mod compare;
 mod console;
+mod desync;
 mod export;
 mod files;
 mod paired;
 mod probe;
 mod setup;
 mod simulate;
+mod soak;
 mod timing;
 mod tune;
 
@@ -49,6 +51,9 @@ pub fn main() -> ExitCode {
         Some(Command::Export(args)) => export::run(&args, &mut console),
         Some(Command::Import(args)) => timing::import(&args, &mut console),
         Some(Command::Tune(args)) => tune::run(&args, &mut console),
+        Some(Command::Replay { capture }) => desync::replay(&capture, &mut console),
+        Some(Command::Shrink(args)) => desync::shrink(&args, &mut console),
+        Some(Command::Diff(args)) => desync::diff(&args, &mut console),
         Some(Command::Links) => files::links(&mut console),
         Some(Command::Probe { intervals }) => probe::run(&intervals, &mut console),
         Some(Command::Profiles { name }) => files::profiles(name.as_deref(), &mut console),

@@ -2,14 +2,16 @@
 
 use super::args::{HostArgs, JoinArgs};
 use super::console::{self, Console};
-use super::{Outcome, Result};
+use super::{Outcome, Result, soak};
 use crate::live::{self, Code, Invitation, Invite, Options, Plan, Role, Session, Stage};
 use crate::platform::Output;
-use crate::profile::{Override, Source};
+use crate::profile::{Override, Profile, Source};
 use crate::report::terminal;
 use crate::units::{HOST, text::printable};
 use std::path::PathBuf;
 use std::time::Duration;
+
+const BETWEEN_MATCHES: Duration = Duration::from_secs(1);
 
 pub fn demo(console: &mut Console) -> Result<Outcome> {
     let plan = |overrides: &[Override]| Source::built_in("demo")?.parse(overrides).map(Plan::Loopback);
@@ -32,6 +34,22 @@ pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
     }
     let code = args.code.as_deref().map_or_else(Code::random, Code::parse)?;
     let (profile, listen) = (args.run.load(console)?, live::resolve_listen(&args.listen)?);
+    if args.run.soak.is_asked_for() {
+        profile.duration.ok_or("each match has to end; give --duration, or a profile that has one")?;
+        let mut address = listen;
+        let plan = |index: u64| {
+            // Port 0 is chosen once, since the joiners call the same address again.
+            let port = live::Port::open(address)?;
+            address = port.address;
+            Ok(Plan::Host {
+                profile: Profile { seed: (profile.seed + index) & i64::MAX as u64, ..profile.clone() },
+                port,
+                code: code.clone(),
+                wait: args.wait,
+            })
+        };
+        return soak::live(plan, &args.run.soak, console);
+    }
     let out = args.run.output()?;
     run(
         Plan::Host { profile, port: live::Port::open(listen)?, code, wait: args.wait },
@@ -50,6 +68,14 @@ pub fn join(args: &JoinArgs, console: &mut Console) -> Result<Outcome> {
         .ok_or("there is no code; add --code with the six digits that the host shows")?;
     let role = if args.watch { Role::Watch } else { Role::Play(args.name.clone()) };
     let invite = Invite { address: address.into(), code: Code::parse(code)?, role, retry: args.retry };
+    if args.soak.is_asked_for() {
+        let plan = |index: u64| {
+            // The host is still there for a moment after a match, and would turn an early caller away.
+            std::thread::sleep(if index > 0 { BETWEEN_MATCHES } else { Duration::ZERO });
+            Ok(Plan::Join(invite.clone()))
+        };
+        return soak::live(plan, &args.soak, console);
+    }
     run(Plan::Join(invite), args.out.as_deref().map(Output::create).transpose()?, args.headless, console)
 }
 
@@ -106,9 +132,16 @@ pub fn open(_: &[PathBuf]) -> Result<Outcome> {
 }
 
 fn headless(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Outcome> {
+    let session =
+        play(plan, Options { out, desync_folder: Some(".".into()), ..Options::default() }, true, console)?;
+    conclude(&session, console)
+}
+
+/// Plays one run in the terminal, to its end. A host that `invites` says how to join it.
+pub fn play(plan: Plan, options: Options, invites: bool, console: &mut Console) -> Result<Session> {
     console::catch_interrupts();
-    let session = Session::start(plan, Options { out, ..Options::default() })?;
-    if let Some(invitation) = session.invitation() {
+    let session = Session::start(plan, options)?;
+    if let Some(invitation) = session.invitation().filter(|_| invites) {
         invite(invitation, console);
     }
     let (mut interrupts, mut last_stage) = (0, Stage::Calling);
@@ -141,7 +174,7 @@ fn headless(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Ou
         }
         last_stage = status.stage;
     }
-    conclude(&session, console)
+    Ok(session)
 }
 
 fn invite(invitation: &Invitation, console: &mut Console) {
@@ -169,6 +202,12 @@ fn conclude(session: &Session, console: &mut Console) -> Result<Outcome> {
     }
     let summary = session.summary().ok_or("the run never began")?;
     let outcome = console.summary(&summary)?;
+    if let Some(path) = status.desync_capture {
+        console.note(&printable(&format!(
+            "To trace the desync, run or hand over: stepgauge replay {}",
+            path.display()
+        )));
+    }
     if let Some(error) = status.capture_error {
         return Err(error.into());
     }

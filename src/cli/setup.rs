@@ -48,6 +48,10 @@ fn link_keys(name: &str, warnings: &mut Vec<String>) -> Result<Value> {
 fn merge(into: &mut Value, more: Value) {
     match more {
         Value::Object(keys) if into.is_object() && !keys.contains_key("packed") => {
+            // A record's losses go with its delays.
+            into.as_object_mut()
+                .filter(|_| keys.contains_key("delays"))
+                .map(|earlier| earlier.remove("loss"));
             keys.into_iter().for_each(|(key, value)| merge(&mut into[key], value));
         }
         other => *into = other,
@@ -80,11 +84,24 @@ impl SetupArgs {
         let mut profile = source.parse(&overrides)?;
         for (name, path) in &self.device {
             let (peer, other) = (find_peer(&profile, "--device", name)?, profile_in(path, warnings)?);
-            let theirs = other.peer_named(name).unwrap_or(HOST);
+            let is_a_log = other.observed.devices.get(&HOST).is_some_and(|device| device.frames.is_some())
+                && other.observed.devices.len() == 1;
+            let theirs = other.peer_named(name).filter(|_| !is_a_log).unwrap_or(if is_a_log {
+                HOST
+            } else {
+                peer.min(other.peers.len() - 1)
+            });
+            if !is_a_log && other.peers[theirs].name != *name {
+                warnings.push(format!(
+                    "{} has no peer {name}, so this takes the device of {}",
+                    path.display(),
+                    other.peers[theirs].name
+                ));
+            }
             let missing = || {
                 InputError::unfit(
                     path,
-                    "it says nothing of that device; give a frame log, or a live run that has a peer of that name",
+                    "it says nothing of that device; give a frame log, or a live run in which it woke late or worked",
                 )
             };
             let device = other.observed.devices.get(&theirs).ok_or_else(missing)?.clone();

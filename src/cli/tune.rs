@@ -31,10 +31,7 @@ fn source(args: &TuneArgs, warnings: &mut Vec<String>) -> Result<Source> {
                     path.display()
                 ));
             }
-            Ok(Source::from_text(
-                &path.display().to_string(),
-                &toml_text(&[], serde_json::json!(run.timing.profile)),
-            ))
+            Ok(Source::of(&path.display().to_string(), &run.timing.profile))
         }
     }
 }

@@ -166,7 +166,12 @@ pub fn compare(
     }
     let judge = |candidate: &Side| {
         let of_files = [candidate, baseline].into_iter().flat_map(|side| side.runs.iter().rev());
-        let all = of_files.flat_map(|run| &run.1.profile.tolerance).chain(tolerances);
+        let is_overruled =
+            |key: &str| key.split_once('.').is_some_and(|(whole, _)| tolerances.contains_key(whole));
+        let all = of_files
+            .flat_map(|run| &run.1.profile.tolerance)
+            .filter(|each| !is_overruled(each.0))
+            .chain(tolerances);
         judge(baseline, candidate, &all.map(|(key, share)| (key.clone(), *share)).collect())
     };
     let candidates: Vec<_> = candidates.iter().map(judge).collect();

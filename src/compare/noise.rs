@@ -55,7 +55,12 @@ fn figure(side: &Side, peer: &str, figure: Figure) -> Option<Reading> {
     let (badness, luck): (fn(f64) -> f64, _) = match figure {
         Figure::Speed => (|speed| (speed - 1.0).abs(), LUCK_SECONDS),
         Figure::Capacity => (|capacity| -capacity, f64::MAX),
-        Figure::HitchShare | Figure::LossShare => (|share| share, LUCK_EVENTS),
+        Figure::HitchShare => (|share| share, LUCK_EVENTS),
+        // Thirty of ping's probes would be half a minute.
+        Figure::LossShare => (
+            |share| share,
+            (2.0 * LUCK_SECONDS * out_of * 1e3 / side.describe().duration_ms).clamp(2.0, LUCK_EVENTS),
+        ),
         Figure::FreezeShare => (|share| share, LUCK_FROZEN_SECONDS),
         _ => (|share| share, LUCK_SECONDS),
     };

@@ -136,3 +136,31 @@ fn what_cannot_be_judged_is_not_passed_and_a_new_finding_fails() {
         (Verdict::Regression, vec!["desync on b at tick 5 in run".into()])
     );
 }
+
+#[test]
+fn an_outage_in_a_ping_log_and_many_short_freezes_in_a_frame_log_fail() {
+    let side = |text: String| {
+        Side::of(
+            "log".into(),
+            crate::import::read("log", text.as_bytes(), None).unwrap().unwrap().timing_profile("log", None),
+        )
+    };
+    let ping = |lost| {
+        side(
+            (0..600)
+                .filter(|n| !(100..100 + lost).contains(n))
+                .map(|n| format!("64 bytes from h: icmp_seq={n} time=20 ms\n"))
+                .collect(),
+        )
+    };
+    assert_eq!(
+        (worse(&judged(&ping(0), ping(60))), judged(&ping(0), ping(3)).verdict),
+        (vec!["loss_share"], Verdict::Same)
+    );
+    let frames = |long| {
+        side((0..3_600).fold("Application,ProcessID,FrameTime\n".into(), |text, n| {
+            text + &format!("g,1,{}\n", if n % 120 == 9 { long } else { 16 })
+        }))
+    };
+    assert!(worse(&judged(&frames(17), frames(200))).contains(&"hitch_time_share"));
+}

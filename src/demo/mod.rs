@@ -2,9 +2,14 @@
 //!
 //! All arithmetic is fixed-point. The field is the square from 0 to 1.
 
+mod fault;
+
+pub use fault::{Fault, FaultKind};
+
 use crate::game::Game;
-use crate::settings::{Protocol, named};
+use crate::settings::Protocol;
 use crate::units::{Interval, MAX_PEERS, PeerId, Tick};
+use fault::Faults;
 use fixed::types::I32F32 as Fixed;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -19,21 +24,6 @@ const SCATTER: Fixed = Fixed::lit("0.08");
 const COUNTERS: [&str; 4] = ["random_state", "random_draws", "commands_run", "command_order"];
 const UNIT_FIELDS: [&str; 4] = ["x", "y", "goal_x", "goal_y"];
 
-named!(FaultKind {
-    /// One random draw too many.
-    ExtraDraw = "extra-draw",
-    /// From this tick on, it logs a random number on checks if the others do not, and the reverse.
-    LogDraw = "log-draw",
-});
-
-/// A planted bug.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub peer: PeerId,
-    pub tick: Tick,
-}
-
 #[derive(Clone, Copy)]
 struct Unit {
     at: [Fixed; 2],
@@ -47,8 +37,11 @@ pub struct Demo {
     /// A running hash of the commands, so that any change of order shows for good.
     command_order: u64,
     units: Vec<Unit>,
-    faults: Vec<Fault>,
     protocol: Protocol,
+    /// These three are no part of the state. Only faults use them.
+    faults: Faults,
+    next_tick: Tick,
+    last_interval: Option<Interval>,
 }
 
 /// Where the units are and where they are going, for drawing. It is copied out without allocating.
@@ -62,6 +55,27 @@ pub struct Scene {
 pub struct Figure {
     pub at: [f32; 2],
     pub goal: [f32; 2],
+}
+
+/// Which unit a field belongs to, counted over all players.
+pub fn unit_of(field: &str) -> Option<usize> {
+    field.strip_prefix("units[")?.split_once(']')?.0.parse().ok()
+}
+
+impl Scene {
+    /// From a snapshot.
+    pub fn from_fields(tick: Tick, fields: &[(String, String)]) -> Self {
+        let mut scene = Self { tick, ..Self::default() };
+        let values: Vec<f32> = fields
+            .iter()
+            .filter(|field| unit_of(&field.0).is_some())
+            .map(|field| field.1.parse().unwrap_or(0.0))
+            .collect();
+        for (place, &[x, y, goal_x, goal_y]) in scene.units.iter_mut().flatten().zip(values.as_chunks().0) {
+            *place = Some(Figure { at: [x, y], goal: [goal_x, goal_y] });
+        }
+        scene
+    }
 }
 
 /// The command that sends all of the issuer's units to a point of the field.
@@ -83,7 +97,18 @@ impl Demo {
         });
         let units = units.collect();
         let random_state = if protocol == Protocol::Classic { 99 } else { seed };
-        Self { random_state, protocol, random_draws: 0, commands_run: 0, command_order: 0, units, faults }
+        let faults = Faults { list: faults, seed };
+        Self {
+            random_state,
+            protocol,
+            random_draws: 0,
+            commands_run: 0,
+            command_order: 0,
+            units,
+            faults,
+            next_tick: 0,
+            last_interval: None,
+        }
     }
 
     pub fn scene(&self, tick: Tick) -> Scene {
@@ -97,6 +122,12 @@ impl Demo {
     /// From 0 up to 1.
     fn draw(&mut self) -> Fixed {
         self.random_draws += 1;
+        if self.faults.has_begun(FaultKind::PlatformRandom, self.next_tick) {
+            // The constants of Microsoft's `rand`, which gives 15 bits.
+            self.random_state =
+                self.random_state.wrapping_mul(214_013).wrapping_add(2_531_011) & u64::from(u32::MAX);
+            return Fixed::from_bits(((self.random_state >> 16 & 0x7fff) << 17) as i64);
+        }
         if self.protocol == Protocol::Classic {
             // That scheme's own generator, which repeats after 24 draws.
             self.random_state = (25 * self.random_state + 13) % 255;
@@ -113,7 +144,7 @@ impl Demo {
 
 impl Game for Demo {
     fn check(&mut self, tick: Tick) {
-        let differs = self.faults.iter().any(|fault| fault.kind == FaultKind::LogDraw && fault.tick <= tick);
+        let differs = self.faults.has_begun(FaultKind::LogDraw, tick);
         if (self.protocol == Protocol::Classic) != differs {
             self.draw();
         }
@@ -132,13 +163,19 @@ impl Game for Demo {
     }
 
     fn step(&mut self, tick: Tick, interval: Interval) {
-        // One unit fidgets on every tick, so that a random stream that has slipped shows in the world.
-        let restless = (self.draw() * self.units.len() as i64).to_num::<usize>();
-        self.units[restless].goal = self.near(self.units[restless].goal, SCATTER / 32);
-        if self.faults.iter().any(|fault| fault.kind == FaultKind::ExtraDraw && fault.tick == tick) {
+        let has_changed = self.last_interval.replace(interval).is_some_and(|last| last != interval);
+        let (length, count) = (self.faults.step_length(tick, has_changed), self.units.len());
+        // One unit fidgets on every tick, so that a random stream or a step that has slipped shows in the world.
+        let mut restless = (self.draw() * count as i64).to_num::<usize>();
+        if self.faults.has_begun(FaultKind::UnorderedIteration, tick) {
+            restless = (restless + 1 + (self.faults.luck(0) % (count as u64 - 1)) as usize) % count;
+        }
+        self.units[restless].goal = self.near(self.units[restless].goal, SCATTER / 32 * length);
+        if self.faults.strikes(FaultKind::ExtraDraw, tick) {
             self.draw();
         }
-        let stride = FIELDS_PER_SECOND * interval.span().as_micros() / 1_000_000;
+        let stride = FIELDS_PER_SECOND * interval.span().as_micros() / 1_000_000 * length;
+        let rounds = self.faults.has_begun(FaultKind::FloatRounding, tick);
         for unit in &mut self.units {
             let way = [unit.goal[0] - unit.at[0], unit.goal[1] - unit.at[1]];
             let distance = way[0].abs().max(way[1].abs());
@@ -148,7 +185,15 @@ impl Game for Demo {
                 let part = stride / distance;
                 unit.at = [unit.at[0] + way[0] * part, unit.at[1] + way[1] * part];
             }
+            if rounds && distance > Fixed::ZERO {
+                unit.at = unit.at.map(|part| Fixed::from_num(part.to_num::<f32>()));
+            }
         }
+        if self.faults.strikes(FaultKind::Uninitialised, tick) {
+            let luck = self.faults.luck(tick);
+            self.units[(luck % count as u64) as usize].goal[1] = Fixed::from_bits((luck >> 32) as i64);
+        }
+        self.next_tick = tick + 1;
     }
 
     fn save(&self, out: &mut Vec<u8>) {

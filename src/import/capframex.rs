@@ -43,14 +43,7 @@ pub fn hardware(parts: [Option<&str>; 3]) -> Option<String> {
 
 pub fn read_json(input: impl Read, wanted: Option<&str>) -> Parsed<Log> {
     let File { info, runs } = serde_json::from_reader(BufReader::new(input)).map_err(|error| {
-        let (line, text) = (error.line() as u64, error.to_string());
-        Problem::new(
-            line,
-            format!(
-                "{}; save the capture again from CapFrameX",
-                text.split(" at line ").next().unwrap_or_default()
-            ),
-        )
+        Problem::of_json(error.line() as u64, &error, "save the capture again from CapFrameX")
     })?;
     let runs: Vec<_> = runs
         .into_iter()
@@ -89,7 +82,7 @@ pub fn read_json(input: impl Read, wanted: Option<&str>) -> Parsed<Log> {
         .extend((skipped > 0).then(|| format!("{skipped} frames were skipped: no positive {COLUMN}")));
     if let Some(run) = run.filter(|_| runs.len() > 1 && wanted.is_none()) {
         log.warnings.push(format!(
-            "of runs 0 to {}, this is run {run}, the longest. --stream chooses another",
+            "of runs 0 to {}, this is run {run}, the longest. `import --stream` chooses another",
             runs.len() - 1
         ));
     }

@@ -6,9 +6,12 @@ mod mangohud;
 mod model;
 mod ping;
 mod presentmon;
+mod state_log;
 mod table;
 #[cfg(test)]
 mod tests;
+
+pub use state_log::{State, StateLog};
 
 use crate::analysis::Stats;
 use crate::capture::text_of;
@@ -50,6 +53,21 @@ type Parsed<T> = Result<T, Problem>;
 impl Problem {
     fn new(line: impl Into<Option<u64>>, text: impl Into<String>) -> Self {
         Self { line: line.into(), text: text.into() }
+    }
+
+    fn of_json(line: u64, error: &serde_json::Error, remedy: &str) -> Self {
+        Self::new(
+            line,
+            format!("{}; {remedy}", error.to_string().split(" at line ").next().unwrap_or_default()),
+        )
+    }
+
+    fn of(self, label: &str) -> ImportError {
+        ImportError(format!(
+            "{label}{}: {}",
+            self.line.map(|line| format!(", line {line}")).unwrap_or_default(),
+            self.text
+        ))
     }
 }
 
@@ -176,6 +194,11 @@ impl<'a> Lines<'a> {
         Self { input: Box::new(BufReader::with_capacity(1 << 16, input)), number: 0, was_ended: true }
     }
 
+    fn all(bytes: &'a [u8]) -> Parsed<Vec<String>> {
+        let mut lines = Self::new(bytes);
+        std::iter::from_fn(|| lines.next().transpose()).collect()
+    }
+
     fn next(&mut self) -> Parsed<Option<String>> {
         let mut bytes = Vec::new();
         (self.number, self.was_ended) = (self.number + 1, false);
@@ -212,12 +235,7 @@ impl<'a> Lines<'a> {
 /// `stream` chooses among several: by process name or id, swap chain, or number of the run.
 /// `None` if the format is not known.
 pub fn read(label: &str, input: impl Read, stream: Option<&str>) -> Result<Option<Log>, ImportError> {
-    let mut log = recognise(input, stream).map_err(|Problem { line, text }| {
-        ImportError(format!(
-            "{label}{}: {text}",
-            line.map(|line| format!(", line {line}")).unwrap_or_default()
-        ))
-    })?;
+    let mut log = recognise(input, stream).map_err(|problem| problem.of(label))?;
     for warning in log.iter_mut().flat_map(|log| &mut log.warnings) {
         *warning = printable(&format!("{label}: {warning}"));
     }
@@ -230,10 +248,7 @@ fn recognise(input: impl Read, stream: Option<&str>) -> Parsed<Option<Log>> {
     if capframex::is_json(&head) {
         return capframex::read_json(Cursor::new(head).chain(text), stream).map(Some);
     }
-    let (mut lines, mut first) = (Lines::new(head.as_slice()), Vec::new());
-    while let Some(line) = lines.next()? {
-        first.push(line);
-    }
+    let first = Lines::all(&head)?;
     let lines = Lines::new(head.as_slice().chain(text));
     let log = if let Some(head) = table::Head::find(&first, presentmon::is_head) {
         return presentmon::read(&first[..head.index], head.open(lines)?, stream).map(Some);

@@ -4,10 +4,12 @@ use super::{Data, Log};
 use crate::analysis::Quantity;
 use crate::link::{Recorded, TwoWay};
 use crate::profile::{Behaviour, Profile};
-use crate::results::{Blocks, Figure, PeerResults, Results, STORED_TRACE, Spread, TimingProfile, Windows};
+use crate::results::{
+    Blocks, Estimate, Figure, PeerResults, Results, STORED_TRACE, Spread, TimingProfile, Windows,
+};
 use crate::settings::{PacerKind, REFRESH_HZ};
 use crate::trace::{Beats, Trace};
-use crate::units::{HOST, Span, Time};
+use crate::units::{HOST, Interval, Span, Time};
 
 /// What ping waits unless it is told otherwise.
 const USUAL_PROBE_PERIOD: Span = Span::secs(1);
@@ -35,10 +37,16 @@ impl Log {
         )
     }
 
+    /// What its model has to take for granted.
+    pub fn assumption(&self) -> Option<&'static str> {
+        let is_unstamped = matches!(self.data, Data::Probes(_)) && self.duration_ms.is_none();
+        is_unstamped.then_some("it has no time stamps, so as a link its probes are taken to be 1 s apart")
+    }
+
     /// Its figures are those of the first peer, which is called `name`. A capacity trace is of one direction
     /// if `file` ends in `.up` or `.down`, and otherwise of both.
     pub fn timing_profile(&self, file: &str, name: Option<&str>) -> TimingProfile {
-        let mut profile = Profile::from_toml("").expect("the empty profile is valid");
+        let mut profile = Profile::plain();
         if let Some(name) = name {
             profile.peers[1].name = if name == "b" { "a" } else { "b" }.into();
             profile.peers[HOST].name = name.into();
@@ -58,10 +66,11 @@ impl Log {
             Data::Nothing => {}
             Data::Frames(intervals) => {
                 spread(Quantity::FrameInterval, &mut intervals.iter().copied());
-                let rate = 1e3 / self.frame_interval_ms.unwrap_or_default().p50;
-                profile.peers[HOST].pacer = PacerKind::Vsync;
-                profile.peers[HOST].refresh_hz =
-                    Some(((rate * 100.0).round() / 100.0).clamp(*REFRESH_HZ.start(), *REFRESH_HZ.end()));
+                let usual = Span::millis(1).scaled(self.frame_interval_ms.unwrap_or_default().p50);
+                peer.figures.extend(hitches(intervals, usual));
+                let rate = display_rate(1.0 / usual.as_secs());
+                (profile.peers[HOST].pacer, profile.peers[HOST].refresh_hz) = (PacerKind::Vsync, Some(rate));
+                profile.settings.interval = Interval::kept_evenly_at(rate);
                 profile
                     .observed
                     .devices
@@ -110,6 +119,25 @@ impl Log {
     }
 }
 
+/// A whole number of hertz where that is within a log's noise.
+fn display_rate(hz: f64) -> f64 {
+    let rate = if (hz.round() / hz - 1.0).abs() < 7e-4 { hz.round() } else { (hz * 100.0).round() / 100.0 };
+    rate.clamp(*REFRESH_HZ.start(), *REFRESH_HZ.end())
+}
+
+/// A log has no nominal interval, so its `usual` frame stands for one.
+fn hitches(intervals: &[Span], usual: Span) -> [(Figure, Estimate); 2] {
+    let (mut of_frames, mut of_time, mut time) = (Windows::default(), Windows::default(), Time::ZERO);
+    for &interval in intervals {
+        let is_a_hitch = interval > Interval::from_span(usual).hitch_threshold();
+        of_frames.add(time, is_a_hitch.into(), 1.0);
+        of_time.add(time, if is_a_hitch { (interval - usual).as_secs() } else { 0.0 }, interval.as_secs());
+        time = time + interval;
+    }
+    [(Figure::HitchShare, of_frames), (Figure::HitchTimeShare, of_time)]
+        .map(|(figure, sums)| (figure, sums.estimate(sums.share().unwrap_or(0.0))))
+}
+
 fn frames(intervals: &[Span]) -> Option<Trace> {
     let (mut blocks, mut time) = (Blocks::<Vec<Span>>::keeping(STORED_TRACE), Time::ZERO);
     for &interval in intervals {
@@ -139,7 +167,7 @@ fn probes(fates: &[Option<Span>], period: Span) -> Option<TwoWay> {
     )
 }
 
-fn capacity(gaps: &[Span], mean: f64) -> crate::results::Estimate {
+fn capacity(gaps: &[Span], mean: f64) -> Estimate {
     let (mut windows, mut time, megabits) =
         (Windows::default(), Time::ZERO, mean * sum(gaps).as_secs() / gaps.len() as f64);
     for &gap in gaps {

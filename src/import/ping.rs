@@ -16,6 +16,7 @@ struct Shapes {
     number: Regex,
     unix_totals: Regex,
     windows_totals: Regex,
+    /// Of `-D` on Linux, or `--apple-time`.
     stamp: Regex,
     total_time: Regex,
 }
@@ -27,7 +28,7 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
         number: shape(r"(?i)(?:seq|icmp_req)\s*[= ]\s*(\d+)"),
         unix_totals: shape(r"^\D*(\d+)\s[^\d,=/]+,\s*(\d+)\s[^=]*%"),
         windows_totals: shape(r"^\D+= (\d+)[^=\d]+= (\d+)[^=\d]+= \d+"),
-        stamp: shape(r"^\s*\[(\d{9,}[.,]\d+)\]"),
+        stamp: shape(r"^\[(\d{9,}[.,]\d+)\]|^(\d\d):(\d\d):(\d\d\.\d+) "),
         total_time: shape(r"%.*\s(\d+)\s*ms\s*$"),
     }
 });
@@ -39,8 +40,7 @@ fn begins_with_a_unit(rest: &str) -> bool {
         rest.split(|c: char| c.is_whitespace() || ",，、".contains(c)).filter(|word| !word.is_empty());
     let (word, next) = (words.next().unwrap_or_default().to_lowercase(), words.next().unwrap_or_default());
     let is_a_key = word.contains(['=', '<']) || next.starts_with(['=', '<']) || !next.is_ascii();
-    rest.starts_with(char::is_alphabetic) && (word.starts_with("ms") || !(word.is_ascii() || is_a_key))
-        || !word.is_ascii() && next.starts_with("TTL") && !is_a_key
+    (rest.starts_with(char::is_alphabetic) && word.starts_with("ms")) || !(word.is_ascii() || is_a_key)
 }
 
 /// The time of a reply. `<1ms` counts as 0, as in ping's own summary.
@@ -111,7 +111,14 @@ impl Call {
         let probe = self.probes.entry(number).or_default();
         let is_duplicate = probe.is_some() && time.is_some();
         *probe = probe.or(time);
-        let stamp = SHAPES.stamp.captures(line).and_then(|found| table::number(&found[1]));
+        let seconds = |found: Captures<'_>| {
+            found
+                .iter()
+                .skip(1)
+                .flatten()
+                .try_fold(0.0, |sum, part| Some(sum * 60.0 + table::number(part.as_str())?))
+        };
+        let stamp = SHAPES.stamp.captures(line).and_then(seconds);
         if let Some((stamp, time)) = stamp.zip(time).filter(|_| !is_duplicate) {
             let left = (number, stamp - time.as_secs());
             self.stamps.get_or_insert([left; 2])[1] = left;
@@ -198,7 +205,7 @@ pub fn read(mut lines: Lines<'_>) -> Parsed<Log> {
         .filter(|call| !call.is_windows)
         .filter_map(|call| call.totals)
         .map(|totals| totals.1)
-        .sum();
+        .fold(0, u64::saturating_add);
     if fates.is_empty() || (answered == 0 && counted > 0) {
         return Err(Problem::new(
             None,
@@ -216,7 +223,11 @@ pub fn read(mut lines: Lines<'_>) -> Parsed<Log> {
         ..Log::default()
     };
     log.note_skipped(&skipped, "a reply without a time");
-    if counted > answered {
+    let with_errors: u64 =
+        calls.iter().filter_map(|call| call.totals).map(|totals| totals.1).fold(0, u64::saturating_add);
+    if counted <= answered && with_errors > answered {
+        log.warnings.push(format!("ping counted {with_errors} answers, and only {answered} have a time; the rest are taken as errors, and so as lost"));
+    } else if counted > answered {
         log.warnings.push(format!(
             "ping counted {counted} replies and only {answered} are here, so the loss is too high"
         ));

@@ -146,7 +146,7 @@ pub fn read(before: &[String], mut table: Table<'_>, wanted: Option<&str>) -> Pa
     log.note_skipped(&table.misshapen, MISSHAPEN);
     if count > 1 && wanted.is_none() {
         log.warnings.push(format!(
-            "of {count} streams, this is {}. --stream chooses another: {}",
+            "of {count} streams, this is {}. `import --stream` chooses another: {}",
             log.stream,
             listed[1..].join("; ")
         ));

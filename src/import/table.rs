@@ -44,6 +44,16 @@ impl Head {
         &self.names[column]
     }
 
+    pub fn width(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Whether it ends inside a cell that began with a quote.
+    pub fn opens_a_quote(&self, line: &str) -> bool {
+        let opening = format!("{}\"", char::from(self.delimiter));
+        line.matches('"').count() % 2 == 1 && (line.starts_with('"') || line.contains(&opening))
+    }
+
     pub fn split(&self, line: &str) -> Vec<String> {
         cells(line, self.delimiter)
     }

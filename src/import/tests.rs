@@ -180,6 +180,15 @@ fn windows_ping_reads_in_any_language_with_or_without_its_statistics() {
 }
 
 #[test]
+fn a_reply_without_a_ttl_is_read_in_a_code_page_and_stamps_give_the_spacing() {
+    assert_eq!(probes(encoding_rs::IBM866.encode("Ответ от 2001:db8::1: время=20мс \r\n").0), [20.0]);
+    let apple = log(
+        "12:59:59.950000 64 bytes from h: icmp_seq=0 time=5 ms\n13:00:00.050000 64 bytes from h: icmp_seq=1 time=5 ms",
+    );
+    assert_eq!((apple.duration_ms.map(f64::round), apple.assumption()), (Some(200.0), None));
+}
+
+#[test]
 fn bad_input_names_its_line_and_its_remedy() {
     for (text, expected) in [
         ("Application,ProcessID,Dropped\ng,1,0\n", "log, line 1: no column holds frame intervals"),

@@ -51,6 +51,14 @@ pub struct TwoWay {
 }
 
 impl TwoWay {
+    /// Of its longest trace.
+    pub fn length(&self) -> Span {
+        let traces = [&self.to_host, &self.from_host]
+            .into_iter()
+            .flat_map(|way| way.delays.iter().chain(&way.chances));
+        traces.map(Trace::length).max().unwrap_or_default()
+    }
+
     /// From round trips that are evenly spread over `length`, and the share of them that are lost besides.
     /// They cannot say which way a packet was held up, so each direction gets half.
     pub fn from_round_trips(length: Span, times: &[Option<Span>], loss: f64) -> Option<Self> {

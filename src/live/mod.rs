@@ -35,9 +35,10 @@ use crate::demo::Scene;
 use crate::platform::{Clock, Output, OutputError};
 use crate::profile::Profile;
 use crate::settings::Change;
-use crate::units::{PeerId, Span, Time, text::printable};
+use crate::units::{PeerId, Span, Tick, Time, text::printable};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// How often the pairing code looks at its time-outs and at the other threads.
@@ -61,6 +62,8 @@ pub struct Options {
     pub monitor_hz: Option<f64>,
     /// Keep what the app's plots need.
     pub plots: bool,
+    /// Where the capture goes after a desync, if there is no `out`.
+    pub desync_folder: Option<PathBuf>,
 }
 
 pub enum Plan {
@@ -77,6 +80,7 @@ pub enum Plan {
 }
 
 /// Whom to join, and as what.
+#[derive(Clone)]
 pub struct Invite {
     pub address: String,
     pub code: Code,
@@ -105,6 +109,8 @@ pub struct Status {
     /// Counts from the start of the run.
     pub clock: Option<Clock>,
     pub capture_error: Option<OutputError>,
+    /// The file that holds the run, once it has had a desync.
+    pub desync_capture: Option<PathBuf>,
 }
 
 enum Request {
@@ -122,6 +128,8 @@ struct Shared {
     scenes: Mutex<Option<rtrb::Consumer<Scene>>>,
     notices: Mutex<VecDeque<String>>,
     spool: Arc<spool::Spool>,
+    /// The first tick whose recorded hashes differ.
+    split: Arc<OnceLock<Tick>>,
 }
 
 impl Shared {

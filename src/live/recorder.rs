@@ -3,13 +3,15 @@
 
 use super::spool::Batch;
 use super::{Shared, lock};
+use crate::analysis::Analysis;
 use crate::capture::{self, Header, Writer};
 use crate::event::{EndReason, Event, Kind};
-use crate::platform::Output;
+use crate::platform::{self, Output};
 use crate::units::{MAX_PEERS, PeerId, Time};
 use rtrb::Consumer;
 use std::fs::File;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -29,7 +31,9 @@ pub enum Input {
 
 pub struct Recorder {
     shared: Arc<Shared>,
-    peers: usize,
+    header: Header,
+    /// Where to keep the run if it has a desync, until it has had one.
+    desync_folder: Option<PathBuf>,
     me: Option<PeerId>,
     file: Option<(Output, Option<Writer<File>>)>,
     last_time: [Time; MAX_PEERS],
@@ -37,22 +41,50 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(shared: Arc<Shared>, header: &Header, me: Option<PeerId>, out: Option<Output>) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        header: Header,
+        me: Option<PeerId>,
+        out: Option<Output>,
+        desync_folder: Option<PathBuf>,
+    ) -> Self {
         let (last_time, finished) = Default::default();
-        let mut recorder = Self {
-            shared,
-            peers: header.devices.len(),
-            me,
-            file: out.map(|out| (out, None)),
-            last_time,
-            finished,
-        };
-        // The file gets its name now, so that a crash leaves a capture where the user will look.
-        recorder.write(|out, writer| {
-            writer.insert(out.capture(header)?).flush()?;
-            out.commit()
-        });
+        let mut recorder = Self { shared, header, desync_folder, me, file: None, last_time, finished };
+        out.into_iter().for_each(|out| recorder.begin_file(out));
         recorder
+    }
+
+    /// It gets the run so far, and its name at once, so that a crash leaves a capture where the user will look.
+    fn begin_file(&mut self, out: Output) {
+        let (header, spool) = (self.header.clone(), Arc::clone(&self.shared.spool));
+        self.file = Some((out, None));
+        self.write(|out, writer| {
+            let writer = writer.insert(out.capture(&header)?);
+            spool.for_each(|lines| writer.lines(lines))?;
+            writer.flush().and_then(|()| out.commit())
+        });
+    }
+
+    /// Once there is a desync, sees that the run is in a file, and says which.
+    fn keep_desync(&mut self) {
+        let has_desync =
+            |_: &mut PathBuf| lock(&self.shared.analysis).as_ref().is_some_and(Analysis::has_desync);
+        let Some(folder) = self.desync_folder.take_if(has_desync) else { return };
+        if self.file.is_none() {
+            let me = self.me.map_or("watcher", |me| &self.header.profile.peers[me].name);
+            // Peers in one folder must not take the same name, also where theirs differ only in signs.
+            let name = format!("desync {} {} {me}", platform::time_stamp(), self.me.map_or(0, |me| me + 1));
+            let create = |folder: &Path| Output::create(&platform::new_path(folder, &name, "jsonl.gz"));
+            match create(&folder).or_else(|error| create(&std::env::temp_dir()).map_err(|_| error)) {
+                Ok(out) => self.begin_file(out),
+                Err(error) => self.shared.notify(format!("There is a desync, and {error}.")),
+            }
+        }
+        if let Some(path) = self.file.as_ref().map(|(out, _)| out.path()) {
+            let path = std::path::absolute(path).unwrap_or(path.into());
+            self.shared.notify(format!("There is a desync. The run is saved in {}", path.display()));
+            lock(&self.shared.status).desync_capture = Some(path);
+        }
     }
 
     /// `first` come before all of the timing thread's events.
@@ -92,13 +124,15 @@ impl Recorder {
             }
             if Instant::now() >= next_flush {
                 next_flush = Instant::now() + FLUSH_EVERY;
+                self.keep_desync();
                 self.write(|_, writer| writer.as_mut().map_or(Ok(()), Writer::flush));
             }
         };
-        self.write(|_, writer| writer.take().map_or(Ok(()), |writer| writer.finish(reason)));
         if let Some(analysis) = lock(&self.shared.analysis).as_mut() {
             analysis.end(reason);
         }
+        self.keep_desync();
+        self.write(|_, writer| writer.take().map_or(Ok(()), |writer| writer.finish(reason)));
     }
 
     /// A file that fails is reported and left as far as it got. The run goes on.
@@ -132,7 +166,7 @@ impl Recorder {
     fn take_batch(&mut self, batch: &Batch) {
         // After a connection has been made again, some batches come twice.
         let peer = batch.peer;
-        if peer >= self.peers
+        if peer >= self.header.devices.len()
             || Some(peer) == self.me
             || self.finished[peer]
             || batch.first_seq != self.shared.spool.have()[peer]
@@ -142,8 +176,11 @@ impl Recorder {
         let lines = batch.lines().unwrap_or_default();
         let read = |(line, seq): (&[u8], u64)| {
             let event: Event = serde_json::from_slice(line).ok()?;
-            (line.ends_with(b"\n") && event.peer == peer && event.seq == seq && event.is_possible(self.peers))
-                .then_some(event)
+            (line.ends_with(b"\n")
+                && event.peer == peer
+                && event.seq == seq
+                && event.is_possible(self.header.devices.len()))
+            .then_some(event)
         };
         match lines
             .split_inclusive(|&byte| byte == b'\n')
@@ -172,5 +209,6 @@ impl Recorder {
             self.finished[event.peer] |= matches!(event.kind, Kind::Finished { .. });
             analysis.as_mut().map(|analysis| analysis.add(event));
         }
+        analysis.as_ref().and_then(Analysis::split_tick).map(|tick| self.shared.split.set(tick));
     }
 }

@@ -58,6 +58,7 @@ impl Run {
                 events: event_queue.0,
                 scenes: scenes.0,
                 ended: Arc::clone(&ended),
+                split: Arc::clone(&shared.split),
             };
             let own_header = header.clone();
             let (ready, is_ready) = mpsc::channel();
@@ -79,7 +80,9 @@ impl Run {
         }
         let (inputs, queue) = mpsc::sync_channel(1_024);
         let (for_thread, out, first_line) = (Arc::clone(shared), options.out.take(), header.clone());
-        let record = move || Recorder::new(for_thread, &first_line, me, out).run(samples, events, &queue);
+        let folder = options.desync_folder.clone();
+        let record =
+            move || Recorder::new(for_thread, first_line, me, out, folder).run(samples, events, &queue);
         let recorder = thread::Builder::new().name("recorder".into()).spawn(record).map_err(failed)?;
         let mut status = lock(&shared.status);
         (status.stage, status.me, status.clock) = (Stage::Running, me, Some(clock));

@@ -7,13 +7,14 @@ use super::{
 };
 use crate::analysis::{Analysis, Summary};
 use crate::demo::Scene;
-use crate::event::{EndReason, Event};
+use crate::event::{EndReason, Events};
 use crate::platform::{Output, OutputError};
 use crate::profile::Profile;
 use crate::settings::Change;
 use crate::units::Span;
 use std::io;
 use std::net::Ipv4Addr;
+
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use tokio::sync::mpsc;
@@ -159,10 +160,8 @@ impl Session {
         let spool = Arc::clone(&self.shared.spool);
         Some(move || {
             let mut write = || {
-                let (mut writer, mut cursor) = (out.capture(&header)?, 0);
-                while let Some(batch) = spool.read(&mut cursor)? {
-                    writer.lines(&batch.lines()?)?;
-                }
+                let mut writer = out.capture(&header)?;
+                spool.for_each(|lines| writer.lines(lines))?;
                 writer.finish(end.unwrap_or(EndReason::Stopped))?;
                 out.commit()
             };
@@ -170,21 +169,18 @@ impl Session {
         })
     }
 
-    /// A job that goes through the run's events again, for any thread to do. It says how the run ended.
-    pub fn events_so_far(
-        &self,
-    ) -> impl FnOnce(&mut dyn FnMut(&Event)) -> io::Result<EndReason> + Send + use<> {
+    /// For any thread to go through.
+    pub fn events_so_far(&self) -> Events {
         let (end, spool) =
             (self.with_analysis(Analysis::end_reason).flatten(), Arc::clone(&self.shared.spool));
-        move |each| {
-            let mut cursor = 0;
-            while let Some(batch) = spool.read(&mut cursor)? {
-                serde_json::Deserializer::from_slice(&batch.lines()?)
-                    .into_iter()
-                    .try_for_each(|event| event.map(|event| each(&event)))?;
-            }
+        Box::new(move |each| {
+            let read = |lines: &[u8]| {
+                let mut events = serde_json::Deserializer::from_slice(lines).into_iter();
+                events.try_for_each(|event| event.map(|event| _ = each(&event))).map_err(io::Error::from)
+            };
+            spool.for_each(read).map_err(|cause| format!("the run's events cannot be read: {cause}"))?;
             Ok(end.unwrap_or(EndReason::Stopped))
-        }
+        })
     }
 
     /// Ends the run cleanly, which can take a few seconds if another device does not answer.

@@ -24,7 +24,7 @@ fn bound(address: SocketAddr, kind: Type) -> io::Result<Socket> {
 
 /// A host's port: one number for both TCP and UDP.
 pub struct Port {
-    pub(super) address: SocketAddr,
+    pub address: SocketAddr,
     pub(super) tcp: TcpListener,
     pub(super) udp: UdpSocket,
 }

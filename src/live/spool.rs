@@ -72,6 +72,15 @@ impl Spool {
         }
     }
 
+    /// Gives the lines of every batch so far.
+    pub fn for_each(&self, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        let mut cursor = 0;
+        while let Some(batch) = self.read(&mut cursor)? {
+            each(&batch.lines()?)?;
+        }
+        Ok(())
+    }
+
     /// The batch at `cursor`, which starts at 0 and is moved past it.
     pub fn read(&self, cursor: &mut u64) -> io::Result<Option<Batch>> {
         let mut store = lock(&self.0);

@@ -35,6 +35,7 @@ pub struct Queues {
     pub events: Producer<(Time, Kind)>,
     pub scenes: Producer<Scene>,
     pub ended: Arc<OnceLock<EndReason>>,
+    pub split: Arc<OnceLock<Tick>>,
 }
 
 pub struct Timing {
@@ -101,6 +102,7 @@ impl Timing {
     }
 
     fn take_orders(&mut self) {
+        self.queues.split.get().inspect(|&&tick| self.peer.handle_split(tick));
         while let Ok(order) = self.queues.orders.pop() {
             let now = self.skew.shown_at(self.clock.now());
             match order {

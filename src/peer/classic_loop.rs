@@ -86,7 +86,7 @@ impl ClassicLoop {
             self.classic.issue(now, tick, issued, bytes, &mut machine.log);
         }
         let (commands, is_check) =
-            (self.classic.tick(now, tick, &mut machine.log), self.classic.is_check(tick));
+            (self.classic.tick(now, tick, &mut machine.log), self.classic.settings().is_check(tick));
         if is_check {
             machine.game.check(tick);
         }

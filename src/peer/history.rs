@@ -1,9 +1,8 @@
 //! The last few states of the game, kept so that a desync can be traced to its fields.
 
 use crate::event::Hash;
-use crate::game::Game;
+use crate::game::{Game, state_hash};
 use crate::units::Tick;
-use xxhash_rust::xxh3::xxh3_64;
 
 pub struct History {
     /// The state after tick t is at t modulo the length. The buffers are used again.
@@ -24,10 +23,7 @@ impl History {
     pub fn record(&mut self, game: &impl Game) -> Hash {
         let slot = self.slot(self.ticks);
         self.ticks += 1;
-        let state = &mut self.states[slot];
-        state.clear();
-        game.save(state);
-        Hash(xxh3_64(state))
+        state_hash(game, &mut self.states[slot])
     }
 
     /// The states that are still kept, from the one after tick `first` on.

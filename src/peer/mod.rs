@@ -43,6 +43,8 @@ pub struct Peer<G> {
     thawed: Option<Time>,
     refused: Refused,
     mismatch_reported: bool,
+    /// The tick on which the driver has seen the states part, and whether its states are recorded.
+    split: Option<(Tick, bool)>,
     ended: Option<(Time, EndReason)>,
 }
 
@@ -80,6 +82,7 @@ impl<G: Game> Peer<G> {
             thawed: None,
             refused,
             mismatch_reported: false,
+            split: None,
             ended: None,
         }
     }
@@ -179,6 +182,12 @@ impl<G: Game> Peer<G> {
         }
     }
 
+    /// The recorded hashes differ on `tick`. A check may come too late for the history, or never show a difference
+    /// that heals, so the states are recorded now.
+    pub fn handle_split(&mut self, tick: Tick) {
+        self.split.get_or_insert((tick, false));
+    }
+
     /// The connection that carries the protocol's messages has broken.
     pub fn handle_broken_connection(&mut self, now: Time) {
         if self.ended.is_none() {
@@ -264,6 +273,10 @@ impl<G: Game> Peer<G> {
 
     /// Once this peer has run the ticks in question, records their states.
     fn report_mismatch(&mut self, now: Time) {
+        if let Some((tick, false)) = self.split.filter(|split| split.0 < self.machine.tick) {
+            self.split = Some((tick, true));
+            self.report_snapshots(now, tick.saturating_sub(1));
+        }
         let Some(mismatch) = self.main_loop.mismatch().filter(|found| found.to < self.machine.tick) else {
             return;
         };

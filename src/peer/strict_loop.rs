@@ -158,7 +158,7 @@ impl StrictLoop {
 
     fn run_tick<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
         let (tick, settings, mut changes) = (machine.tick, *self.strict.settings(), Vec::new());
-        let is_check = self.strict.is_check(tick);
+        let is_check = settings.is_check(tick);
         if is_check {
             machine.game.check(tick);
         }

@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::capture::{self, CaptureError, Header, Reader};
-use crate::import::{self, ImportError, KNOWN_LOGS, Log};
+use crate::import::{self, ImportError, KNOWN_LOGS, Log, StateLog};
 use crate::profile::{ProfileError, Source};
 use crate::results::{Gatherer, NoSuchSegment, TimingProfile};
 use crate::units::{Span, text::printable};
@@ -69,6 +69,11 @@ fn read_capture(
     let again = Some(path.to_owned()).filter(|path| path.is_file());
     reader.set_reopen(Box::new(move || Some(Box::new(File::open(again.as_ref()?).ok()?))));
     Ok((header, reader))
+}
+
+pub fn open_state_log(path: &Path) -> Result<StateLog<'static>, InputError> {
+    let (label, file) = open(path)?;
+    Ok(StateLog::open(&label, file)?)
 }
 
 /// The files of a folder that are not hidden, by name.
@@ -167,7 +172,13 @@ impl Document {
                 return Ok(Some(Loaded { timing, analysis: Some(analysis), warnings: reader.warnings() }));
             }
             Self::Profile(source) => (TimingProfile::parse(&source)?, Vec::new()),
-            Self::Log(log) => (Some(log.timing_profile(&file_name(path), None)), log.warnings),
+            Self::Log(log) => {
+                let assumption = log.assumption().map(|text| InputError::unfit(path, text).to_string());
+                (
+                    Some(log.timing_profile(&file_name(path), None)),
+                    log.warnings.into_iter().chain(assumption).collect(),
+                )
+            }
         };
         // One that was made of a segment, or of a run that had only one, is that segment.
         let is_whole = |timing: &TimingProfile| {

@@ -8,9 +8,9 @@ mod probe;
 pub use clock::{Clock, SPIN_MARGIN, defer_this_thread, prefer_this_thread};
 pub use input::{
     Document, InputError, Loaded, Scope, file_name, files_in, load_run, must_exist, open_capture,
-    profile_source,
+    open_state_log, profile_source,
 };
-pub use output::{Output, OutputError};
+pub use output::{Output, OutputError, new_path, time_stamp};
 
 pub use probe::{Probe, probe, usual_intervals};
 

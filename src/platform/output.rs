@@ -52,6 +52,10 @@ impl Output {
         error(&self.path, cause)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn file(&self) -> io::Result<File> {
         self.file.try_clone()
     }
@@ -80,4 +84,23 @@ impl Output {
 
 fn error(path: &Path, cause: &io::Error) -> OutputError {
     OutputError { path: path.display().to_string(), cause: cause.to_string() }
+}
+
+/// The time in UTC, for a file's name.
+pub fn time_stamp() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
+}
+
+/// A name in `folder` that no file has, of the letters and digits in `name`. The folder is made if it has to be.
+pub fn new_path(folder: &Path, name: &str, extension: &str) -> PathBuf {
+    // If that fails, making the file says so.
+    let _ = fs::create_dir_all(folder);
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let stem: String =
+        if words.is_empty() { "run".into() } else { words.join("-").chars().take(64).collect() };
+    let path = |copy: u32| {
+        folder
+            .join(format!("{stem}{}.{extension}", if copy > 1 { format!("-{copy}") } else { String::new() }))
+    };
+    (1..).map(path).find(|path| !path.exists()).unwrap_or_else(|| path(1))
 }

@@ -5,7 +5,7 @@ macro_rules! profiles {
 }
 
 /// Names and texts.
-pub const BUILT_IN: [(&str, &str); 21] = profiles!(
+pub const BUILT_IN: [(&str, &str); 29] = profiles!(
     "demo",
     "pair",
     "wifi",
@@ -14,6 +14,14 @@ pub const BUILT_IN: [(&str, &str); 21] = profiles!(
     "uneven-display",
     "four-players",
     "extra-draw",
+    "log-draw",
+    "platform-random",
+    "uninitialised",
+    "wall-clock",
+    "time-scale",
+    "zero-step",
+    "float-rounding",
+    "unordered-iteration",
     "classic-slowdown",
     "classic-latency",
     "classic-jam",

@@ -115,6 +115,11 @@ impl Profile {
         Source::from_text("profile", text).parse(&[])
     }
 
+    /// Every key at its default.
+    pub(crate) fn plain() -> Self {
+        Self::from_toml("").expect("the empty profile is valid")
+    }
+
     /// The same set-up under `protocol`. If that is the other one, it gets its own drift control. Classic
     /// takes two peers only.
     pub(crate) fn under(&self, protocol: Protocol) -> Option<Self> {
@@ -147,9 +152,18 @@ impl Profile {
             let changed = if self.link == preset.link() { "" } else { ", changed" };
             format!("link preset {preset}{changed}")
         });
-        let trace = self.trace.as_ref().map(|_| "a link trace".to_owned());
+        // A run that is shorter than a trace may miss the worst of it.
+        let played = |link: &TwoWay| match (link.length(), self.duration) {
+            (length, Some(run)) if length > run.scaled(1.1) => {
+                format!(" ({:.0} s of its {:.0} s)", run.as_secs(), length.as_secs())
+            }
+            _ => String::new(),
+        };
+        let trace = self.trace.as_ref().map(|link| format!("a link trace{}", played(link)));
         let links =
-            self.observed.links.keys().map(|&peer| format!("the observed link of {}", self.peers[peer].name));
+            self.observed.links.iter().map(|(&peer, link)| {
+                format!("the observed link of {}{}", self.peers[peer].name, played(link))
+            });
         let devices = self
             .observed
             .devices

@@ -74,6 +74,22 @@ impl Override {
     }
 }
 
+/// A profile that stepgauge wrote spells out its protocol's own drift control. Under the other protocol that
+/// would be an error, or would quietly keep classic's flaw.
+pub(super) fn follow_the_protocol(overrides: &[Override], root: &mut Table) {
+    let was_written = root.contains_key("observed");
+    let changes = overrides.iter().any(|each| each.key == "settings.protocol");
+    if let Some(settings) = root.get_mut("settings").and_then(Value::as_table_mut).filter(|_| changes) {
+        let text = |key: &str| settings.get(key).and_then(Value::as_str);
+        if text("drift_control") == Some("smooth")
+            || (was_written
+                && (text("protocol"), text("drift_control")) == (Some("classic"), Some("slow-only")))
+        {
+            settings.remove("drift_control");
+        }
+    }
+}
+
 /// Which item `rest` begins with, by name or by place from 1, and the key after that.
 fn find_item<'a>(list: &str, items: &[Value], rest: &'a str) -> Result<(usize, &'a str), String> {
     let place = |index: usize| (index + 1).to_string();

@@ -28,8 +28,13 @@ impl Profile {
         let setup = self.setup(me, pacers);
         let (spec, start) = (setup.pacers[me], setup.starts[me]);
         let pacer = display.map_or_else(|| spec.build(start), |display| spec.build_on(display, start));
-        let faults = self.faults.iter().filter(|fault| fault.peer == me).copied().collect();
-        Peer::new(setup, pacer, Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults))
+        Peer::new(setup, pacer, self.game(Some(me)))
+    }
+
+    /// The game at its start, with the faults of `peer` or with none.
+    pub(crate) fn game(&self, peer: Option<PeerId>) -> Demo {
+        let faults = self.faults.iter().filter(|fault| Some(fault.peer) == peer).copied().collect();
+        Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults)
     }
 
     /// The error of a peer's clock that is known: what is planted, on top of what was observed.

@@ -2,7 +2,7 @@
 
 use super::error::{Flaw, ProfileError, Step, suggest};
 use super::section::Section;
-use super::{BUILT_IN, Override, Profile, parse};
+use super::{BUILT_IN, Override, Profile, overrides, parse};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use serde::de::DeserializeOwned;
 use std::io::Read;
@@ -11,6 +11,8 @@ use toml::de::{DeTable, DeValue};
 pub struct Source {
     label: String,
     text: String,
+    /// It was made from another kind of file, so its lines would mean nothing to the user.
+    is_made: bool,
 }
 
 impl Source {
@@ -19,7 +21,12 @@ impl Source {
     pub fn from_text(label: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // Text copied from a web page has no-break spaces where TOML wants plain ones.
-        Self { label: label.into(), text: text.replace('\u{a0}', " ") }
+        Self { label: label.into(), text: text.replace('\u{a0}', " "), is_made: false }
+    }
+
+    /// So that overrides can be put on a profile that came from a capture or a log.
+    pub fn of(label: &str, profile: &Profile) -> Self {
+        Self { label: label.into(), text: super::toml_text(&[], serde_json::json!(profile)), is_made: true }
     }
 
     /// Takes UTF-8, UTF-16 with a byte order mark, and what older Windows editors save.
@@ -81,6 +88,7 @@ impl Source {
 
     pub fn parse(&self, overrides: &[Override]) -> Result<Profile, ProfileError> {
         let mut table = self.table()?;
+        overrides::follow_the_protocol(overrides, &mut table);
         let paths = overrides.iter().map(|each| each.apply(&mut table)).collect::<Result<Vec<_>, _>>()?;
         parse::profile(&table).map_err(|flaw| {
             let offset = self.offset_of(&flaw);
@@ -96,7 +104,7 @@ impl Source {
     }
 
     fn place(&self, offset: Option<usize>) -> String {
-        match offset.and_then(|offset| self.text.get(..offset)) {
+        match offset.and_then(|offset| self.text.get(..offset)).filter(|_| !self.is_made) {
             Some(before) => format!("{}, line {}", self.label, before.matches('\n').count() + 1),
             None => self.label.clone(),
         }

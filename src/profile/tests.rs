@@ -108,3 +108,14 @@ fn files_from_windows_editors_read_the_same() {
         assert_eq!((profile.name.as_deref(), profile.link.delay()), (Some("Café"), Span::micros(2500)));
     }
 }
+
+#[test]
+fn a_written_profile_takes_the_other_protocol_with_its_own_drift_control() {
+    let mut profile = Profile::from_toml("observed.seen = '9s'").unwrap();
+    for (protocol, control) in [("classic", "slow-only"), ("strict", "smooth")] {
+        profile = Source::of("", &profile)
+            .parse(&[Override::set(&format!("settings.protocol={protocol}")).unwrap()])
+            .unwrap();
+        assert_eq!(profile.settings.drift_control.to_string(), control);
+    }
+}

@@ -78,6 +78,17 @@ impl Serialize for Profile {
     }
 }
 
+impl Profile {
+    /// Its keys, without those of a peer that are at their defaults.
+    pub(crate) fn brief(&self) -> Value {
+        let (mut keys, plain) = (json!(self), player(&Self::plain().peers[0]));
+        for peer in keys["peer"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            peer.retain(|key, value| key == "name" || plain[key] != *value);
+        }
+        keys
+    }
+}
+
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         parse::profile(&toml::Table::deserialize(input)?)

@@ -1,6 +1,7 @@
 //! A run's figures for people and for other programs. All numbers come from `analysis`.
 
 pub mod comparison;
+pub mod desync;
 pub mod export;
 pub mod figure;
 pub mod html;

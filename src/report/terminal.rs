@@ -111,14 +111,7 @@ pub fn summary(summary: &Summary) -> String {
     let head = summary.name.iter().cloned().chain(words::facts(summary)).collect();
     let mut verdict = vec![words::verdict(&summary.peers)];
     verdict.extend(words::caveats(summary));
-    if let Some(desync) = &summary.desync {
-        verdict.push(words::desync(desync));
-        verdict.extend(desync.fields.iter().take(6).filter_map(|field| {
-            let values: Vec<_> =
-                desync.values.get(field)?.iter().map(|(peer, value)| format!("{value} on {peer}")).collect();
-            Some(format!("  {field}: {}", values.join(", ")))
-        }));
-    }
+    verdict.extend(summary.desync.iter().flat_map(|desync| words::desync_with_values(desync, 6)));
     for diagnosis in &summary.diagnoses {
         verdict.extend([String::new(), diagnosis.text.clone(), format!("  Cure: {}", diagnosis.cure)]);
     }

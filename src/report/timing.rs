@@ -85,6 +85,7 @@ pub fn log(log: &Log) -> String {
         let (round, gap) = (log.duration_ms.unwrap_or_default() / 1e3, figure::ms(log.longest_gap_ms));
         format!("Capacity: {capacity:.2} Mbit/s on average, in a loop of {round} s. Longest gap: {gap}.")
     }));
+    lines.extend(log.assumption().map(|text| format!("Note: {text}.")));
     let mut text = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
     let stats = log.frame_interval_ms.map(|stats| ("frame interval, ms", Some(stats)));
     if let Some((label, stats)) = stats.or(log.sent.map(|_| ("round trip, ms", log.round_trip_ms))) {

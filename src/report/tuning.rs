@@ -45,11 +45,11 @@ fn excess(tuning: &Tuning, limit: Limit) -> String {
         Limit::Smoothness => format!("No setting is smooth. {}", trouble(&tuning.predicted)),
         Limit::CommandLatency => format!(
             "Being smooth takes a command latency of {} at p95, and the budget is {}.",
-            figure::ms(Some(check.command_latency_p95_ms)),
+            figure::ms(check.command_latency_p95_ms),
             budget.command_latency.unwrap_or_default()
         ),
         Limit::PacketsPerSecond => format!(
-            "It takes {:.0} packets a second, and the budget is {}.",
+            "It takes {:.0} packets a second, and the budget is {}; a longer interval would send fewer.",
             check.packets_per_second,
             budget.packets_per_second.unwrap_or_default()
         ),
@@ -65,8 +65,14 @@ fn excess(tuning: &Tuning, limit: Limit) -> String {
 pub fn reason(tuning: &Tuning) -> Option<String> {
     let lack = tuning.lack.as_ref().map(|lack| {
         format!(
-            "There is too little data: {}. Measure for at least {:.0} s; a minute or more is better.",
-            lack.why, lack.needed_seconds
+            "There is too little data: {}. Measure for at least {:.0} s{}.",
+            lack.why,
+            lack.needed_seconds,
+            if lack.needed_seconds < 60.0 {
+                "; a minute is better"
+            } else {
+                ", or with more packets a second"
+            }
         )
     });
     lack.or(Some(tuning.limits.iter().map(|&limit| excess(tuning, limit)).collect::<Vec<_>>().join(" "))
@@ -88,12 +94,13 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     let latency = match is_timed {
         true => format!(
             "Command latency is {} on average and {} at p95",
-            figure::ms(Some(check.command_latency_ms)),
-            figure::ms(Some(check.command_latency_p95_ms))
+            figure::ms(check.command_latency_ms),
+            figure::ms(check.command_latency_p95_ms)
         ),
+        false if check.command_latency_ms.is_none() => "No command ran".into(),
         false => format!(
             "No command was timed, so latency is taken as the delay and half an interval, {}",
-            figure::ms(Some(check.command_latency_ms))
+            figure::ms(check.command_latency_ms)
         ),
     };
     let mut lines = vec![
@@ -114,6 +121,11 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
         [] => "The link and devices are as the profile describes them, and were not measured.".into(),
         models => format!("Models: {}.", models.join("; ")),
     });
+    let profile = &tuning.profile;
+    lines.extend(
+        (!profile.impairs() && profile.observed.links.is_empty())
+            .then(|| "The link is taken as perfect; give one with --link.".into()),
+    );
     lines.extend(tuning.halves_need_ticks.map(|halves| {
         let [first, second] = halves.map(|need| {
             need.map_or("is smooth at no delay".into(), |ticks| format!("needs a delay of {ticks}"))
@@ -139,13 +151,37 @@ pub fn cannot_be_tuned_away(tuning: &Tuning) -> Vec<String> {
     struck.map(|each| format!("{} Cure: {}", each.text, each.cure)).chain([always.into()]).collect()
 }
 
+/// A delay that is far beyond the time in transit is there for something else, and a team may rather have the hitch.
+fn rare_gaps(tuning: &Tuning) -> Option<String> {
+    let usual = tuning
+        .predicted
+        .peers
+        .iter()
+        .filter_map(|peer| peer.round_trip_ms)
+        .map(|stats| stats.p95)
+        .reduce(f64::max)?;
+    let (delay, interval) = (tuning.recommended.delay().as_ms(), tuning.recommended.interval.span().as_ms());
+    (tuning.recommended.protocol == Protocol::Strict && delay > 2.0 * usual + 4.0 * interval + 100.0).then(|| {
+        format!(
+            "The delay of {delay:.0} ms is there to hide outages, long bursts or freezes: 95% of round trips take under {usual:.0} ms. \
+             To live with those as hitches, tune a run or a segment that has none."
+        )
+    })
+}
+
 pub fn caveats(tuning: &Tuning) -> Vec<String> {
     let extrapolated = tuning.extrapolated.iter().map(|text| format!("Extrapolated: {text}"));
     let others = tuning.rejected.iter().filter(|each| each.interval != tuning.recommended.interval);
     let rejected =
         others.map(|each| format!("Nothing is smooth at {}. {}", each.interval, trouble(&each.run)));
     let flaws = cannot_be_tuned_away(tuning).into_iter().map(|text| format!("Cannot be tuned away: {text}"));
-    extrapolated.chain(rejected).chain(flaws).chain(tuning.notes.iter().cloned()).collect()
+    rare_gaps(tuning)
+        .into_iter()
+        .chain(extrapolated)
+        .chain(rejected)
+        .chain(flaws)
+        .chain(tuning.notes.iter().cloned())
+        .collect()
 }
 
 pub const FRONTIER: &str = "No other setting that was tried beats one of these in latency, hitches and packets at once. Figures are of the worst peer.";
@@ -177,8 +213,8 @@ pub fn frontier(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
             point.delay_ticks.to_string(),
             point.check_ticks.to_string(),
             point.sends_per_tick.to_string(),
-            figure::ms(Some(point.command_latency_ms)),
-            figure::ms(Some(point.command_latency_p95_ms)),
+            figure::ms(point.command_latency_ms),
+            figure::ms(point.command_latency_p95_ms),
             figure::percent(point.hitch_share),
             figure::percent(point.hitch_time_share),
             figure::fixed(point.packets_per_second, 0),
@@ -196,7 +232,12 @@ pub fn frontier(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
 /// Hitches against latency: a line for each interval and number of sends, named with its packets a second.
 pub fn curves(tuning: &Tuning) -> Vec<(String, Vec<[f64; 2]>)> {
     let mut curves: Vec<(String, Vec<_>)> = Vec::new();
-    for point in &tuning.frontier {
+    let up = bounds(tuning).1;
+    for point in tuning
+        .frontier
+        .iter()
+        .filter(|point| point.command_latency_ms.is_some() && up.contains(&position(point)[1]))
+    {
         let name = match tuning.recommended.protocol {
             Protocol::Strict => format!(
                 "{} × {}: {:.0} packets/s",
@@ -224,7 +265,7 @@ pub fn bounds(tuning: &Tuning) -> (Range<f64>, Range<f64>) {
 
 /// Latency in ms, and hitches in percent of gaps.
 pub fn position(point: &Point) -> [f64; 2] {
-    [point.command_latency_ms, point.hitch_share.unwrap_or(0.0) * 100.0]
+    [point.command_latency_ms.unwrap_or(0.0), point.hitch_share.unwrap_or(0.0) * 100.0]
 }
 
 pub fn text(tuning: &Tuning) -> String {

@@ -90,7 +90,7 @@ pub fn desync(desync: &Desync) -> String {
     let what = match desync.fields_at_tick {
         Some(tick) if tick == desync.tick => format!(", in {fields}."),
         Some(tick) => format!(
-            ". That tick had left the history, so raise history_ticks; on tick {tick} \
+            ". That tick had left the history, so use `stepgauge replay` or raise history_ticks; on tick {tick} \
              the states differ in {fields}."
         ),
         None => ". There are no snapshots of it to name the fields.".into(),
@@ -98,6 +98,20 @@ pub fn desync(desync: &Desync) -> String {
     let found =
         desync.detected_at_tick.map(|tick| format!(" A check showed it at tick {tick}.")).unwrap_or_default();
     format!("{when}{what}{found}")
+}
+
+pub fn likely(desync: &Desync) -> Option<String> {
+    desync.likely.as_ref().map(|likely| format!("Likely kind: {}, since {}.", likely.kind, likely.why))
+}
+
+/// With each side's values of the first `most` fields, and the likely kind.
+pub fn desync_with_values(found: &Desync, most: usize) -> Vec<String> {
+    let values = found.fields.iter().take(most).filter_map(|field| {
+        let values: Vec<_> =
+            found.values.get(field)?.iter().map(|(peer, value)| format!("{value} on {peer}")).collect();
+        Some(format!("  {field}: {}", values.join(", ")))
+    });
+    [desync(found)].into_iter().chain(values).chain(likely(found)).collect()
 }
 
 /// Whether the figures were measured, emulated or simulated.

@@ -58,7 +58,8 @@ impl Gatherer {
         self.segment.is_none_or(|wanted| wanted == segment)
     }
 
-    pub fn add(&mut self, event: &Event) {
+    /// Returns its time on the common clock.
+    pub fn add(&mut self, event: &Event) -> Time {
         let (time, segment) = (self.analysis.add(event), self.in_segment[event.peer]);
         let settings = self.analysis.segments()[segment].settings;
         if let Kind::Settings { changes, .. } = &event.kind {
@@ -73,6 +74,7 @@ impl Gatherer {
         let wanted = self.wants(segment) && (warmup == Span::ZERO || time.since_start() >= warmup);
         self.observer.iter_mut().for_each(|observer| observer.add(event, time, &settings, wanted));
         self.take_samples();
+        time
     }
 
     pub fn read(&mut self, reader: &mut Reader<'_>) -> Result<EndReason, CaptureError> {

@@ -106,7 +106,7 @@ impl Observer {
             Kind::RoundTrip { span_ns, .. } => note(common, |block| &mut block.round_trips, span_ns),
             Kind::Tick { tick, work_ns, .. } => {
                 let own = work_ns - player.work;
-                let checked = tick.is_multiple_of(settings.check_ticks.into()) && own >= player.check_work;
+                let checked = settings.is_check(tick) && own >= player.check_work;
                 note(common, |block| &mut block.work, if checked { own - player.check_work } else { own })
             }
             Kind::Departed { other, number, added_ns } => {

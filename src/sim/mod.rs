@@ -8,18 +8,20 @@ pub mod tests;
 use crate::analysis::{Analysis, Summary};
 use crate::capture::{Device, Header, Source};
 
-use crate::event::{EndReason, Event, Kind};
+use crate::event::{EndReason, Event, Hash, Kind};
 use crate::link::Network;
 use crate::lockstep::wire::ENVELOPE_BYTES;
 use crate::profile::Profile;
 use crate::settings::Protocol;
-use crate::units::{HOST, PeerId, Span, Time};
+use crate::units::{HOST, PeerId, Span, Tick, Time};
 use node::Node;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
 const DEFAULT_DURATION: Span = Span::secs(60);
+/// More ticks than strict peers can be apart.
+const HASHES_KEPT: usize = 2_048;
 
 /// Runs `profile` in virtual time: for its `duration`, or else for 60 s.
 pub fn simulate(profile: &Profile) -> Summary {
@@ -70,6 +72,8 @@ pub struct Sim {
     now: Time,
     end: Time,
     buffer: Vec<u8>,
+    /// Of the last ticks, by their place in a ring: the first peer's to have run each.
+    hashes: Vec<Option<(Tick, Hash)>>,
 }
 
 impl Sim {
@@ -84,6 +88,7 @@ impl Sim {
             now: Time::ZERO,
             end: Time::after_start(profile.duration.unwrap_or(DEFAULT_DURATION)),
             buffer: Vec::new(),
+            hashes: vec![None; HASHES_KEPT],
         }
     }
 
@@ -179,11 +184,25 @@ impl Sim {
 
     /// Says whether the sink asked to stop.
     fn drain(&mut self, peer: PeerId, sink: &mut impl FnMut(&Event) -> ControlFlow<()>) -> bool {
-        let (node, mut stop) = (&mut self.nodes[peer], false);
-        while let Some((time, kind)) = node.peer.poll_event() {
-            stop |= sink(&Event { peer, seq: node.next_seq, time, kind }).is_break();
-            node.next_seq += 1;
+        let mut stop = false;
+        while let Some((time, kind)) = self.nodes[peer].peer.poll_event() {
+            if let Kind::Tick { tick, hash, .. } = kind {
+                self.compare(tick, hash);
+            }
+            stop |= sink(&Event { peer, seq: self.nodes[peer].next_seq, time, kind }).is_break();
+            self.nodes[peer].next_seq += 1;
         }
         stop
+    }
+
+    /// What a live run's recorders do with each other's events.
+    fn compare(&mut self, tick: Tick, hash: Hash) {
+        match &mut self.hashes[tick as usize % HASHES_KEPT] {
+            Some((at, first)) if *at == tick && *first != hash => {
+                self.nodes.iter_mut().for_each(|node| node.peer.handle_split(tick))
+            }
+            Some((at, _)) if *at >= tick => {}
+            place => *place = Some((tick, hash)),
+        }
     }
 }

@@ -84,8 +84,9 @@ pub fn beyond_the_data(space: &Space, settings: Settings) -> Vec<String> {
             (settings.interval.hz() * f64::from(settings.sends_per_tick), 1.0 / trace.period().as_secs());
         format!("It sends {sent:.0} packets a second, and the link was measured at {seen:.0}.")
     });
-    let interval = (!observed.devices.is_empty() && settings.interval.exact() != own.exact())
-        .then(|| format!("The devices were measured at {own}, not at {}.", settings.interval));
+    let interval = (observed.devices.values().any(|device| device.late.is_some() || device.work.is_some())
+        && settings.interval.exact() != own.exact())
+    .then(|| format!("The devices were measured at {own}, not at {}.", settings.interval));
     rate.into_iter().chain(interval).collect()
 }
 

@@ -108,7 +108,17 @@ pub fn tune(profile: &Profile, intervals: &[Interval], progress: &Progress) -> O
         check: Point::of(&found.check, &space, true),
         halves_need_ticks: halves,
         extrapolated: evidence::extrapolated(&space, recommended),
-        notes: space.notes.clone(),
+        notes: space
+            .notes
+            .iter()
+            .cloned()
+            .chain((!found.check.is_smooth()).then(|| {
+                format!(
+                    "Delays of up to {} ticks were tried: 5 s, or a quarter of the run.",
+                    space.longest_delay(&recommended)
+                )
+            }))
+            .collect(),
         rejected: found.rejected(&space),
         predicted: found.check.middling().clone(),
         frontier: frontier::frontier(&found, &space),

@@ -11,11 +11,12 @@ use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 const ROUGH_SEEDS: usize = 4;
-/// A leader that has come nowhere near rough on this many is not run on more.
+/// A leader whose runs are all but alike on this many is not run on more.
 const EASY_SEEDS: usize = 32;
-const SEARCH_SEEDS: usize = 128;
+const EASY_DANGER: f64 = 1e-4;
+const SEARCH_SEEDS: usize = 192;
 /// The most `Tried::danger` a run, on average. Where hitches come in rare bursts, about 1 run in 100 is then rough.
-const MOST_DANGER: f64 = 0.03;
+const MOST_DANGER: f64 = 0.035;
 const CHECK_SEEDS: usize = 20;
 /// Runs are added this many at a time, whatever the number of threads.
 const BATCH: usize = 6;
@@ -73,7 +74,7 @@ impl Cell {
     /// How many seeds it is to be run on next, if it is to be trusted as the winner.
     fn wanted_seeds(&self) -> Option<usize> {
         let (had, danger) = (self.best().runs.len(), self.best().danger());
-        let is_easy = had >= EASY_SEEDS && danger < MOST_DANGER * had as f64 / 20.0;
+        let is_easy = had >= EASY_SEEDS && danger < EASY_DANGER;
         // Twice as many each time, so that a leader that is about to be overtaken costs little.
         (self.is_smooth && !is_easy && had < SEARCH_SEEDS).then(|| (had * 2).clamp(16, SEARCH_SEEDS))
     }
@@ -160,8 +161,10 @@ fn leader(cells: &[Cell], space: &Space) -> usize {
         let excesses = best.excesses(&space.profile.budget);
         let excess =
             excesses.iter().find(|excess| excess.0 != Limit::Smoothness).map_or(0.0, |excess| excess.1);
-        // In steps of a twentieth, so that noise does not choose among settings that are as far out.
-        let distance = if cell.is_smooth { excess } else { best.strain() }.max(0.5).log(1.05).ceil() as i64;
+        // In steps, so that noise does not choose among settings that are as far out.
+        let distance =
+            if cell.is_smooth { excess.max(0.5).log(1.05) } else { best.strain().max(0.5).log(4.0) }.ceil()
+                as i64;
         let packets = (interval.hz() * f64::from(sends_per_tick) * 1e3) as i64;
         (!space.supports(&cell.settings), !cell.is_smooth, distance, best.rank(), packets)
     };

@@ -28,10 +28,9 @@ pub struct Space {
 fn usual_intervals(profile: &Profile) -> Vec<Interval> {
     let displays =
         profile.peers.iter().filter(|peer| peer.pacer.follows_a_display()).filter_map(|peer| peer.refresh_hz);
-    let even = displays.map(|hz| hz / (hz / 75.0).ceil());
-    [profile.settings.interval]
+    [profile.settings.interval, Interval::from_hz(60.0), Interval::from_hz(30.0)]
         .into_iter()
-        .chain([60.0, 30.0].into_iter().chain(even).map(Interval::from_hz))
+        .chain(displays.map(Interval::kept_evenly_at))
         .collect()
 }
 
@@ -101,7 +100,7 @@ impl Space {
         if space.cells.iter().any(|cell| !space.supports(cell)) {
             space.notes.push(
                 "More sends a tick than were measured are shown and not recommended: packets close together may share \
-                 their fate. To find out, measure with sends_per_tick = 4."
+                 their fate. To find out, tune a live run that has sends_per_tick = 4."
                     .into(),
             );
         }

@@ -73,7 +73,10 @@ fn a_fast_link_has_no_floor_and_ties_go_to_fewer_packets_and_the_profiles_own_va
         "{:?}",
         tuning.check
     );
-    assert!((tuning.check.command_latency_p95_ms - (f64::from(delay_ticks) + 0.5) * 1e3 / 30.0).abs() < 1e-9);
+    assert!(
+        (tuning.check.command_latency_p95_ms.unwrap() - (f64::from(delay_ticks) + 0.5) * 1e3 / 30.0).abs()
+            < 1e-9
+    );
 }
 
 #[test]
@@ -128,7 +131,11 @@ fn under_classic_it_says_what_no_setting_mends() {
         ),
         "20ms",
     );
-    assert!(near.verdict == Verdict::Meets && near.check.command_latency_ms < 120.0, "{:?}", near.check);
+    assert!(
+        near.verdict == Verdict::Meets && near.check.command_latency_ms.unwrap() < 120.0,
+        "{:?}",
+        near.check
+    );
 }
 
 /// A measured link of 20 ms, with no freeze.

@@ -133,29 +133,34 @@ impl Tried {
         (f64::from(self.settings.delay_ticks) + 0.5) * 1e3 / self.settings.interval.hz()
     }
 
-    pub fn latency_ms(&self) -> f64 {
-        self.mean(|peer| peer.command_latency_ms.map(|stats| stats.mean)).unwrap_or(self.nominal_latency_ms())
+    /// `None` where it would be untrue: commands may have been issued, and never have run.
+    fn untimed_latency_ms(&self) -> Option<f64> {
+        self.runs.iter().all(|run| !run.has_finding()).then(|| self.nominal_latency_ms())
+    }
+
+    pub fn latency_ms(&self) -> Option<f64> {
+        self.mean(|peer| peer.command_latency_ms.map(|stats| stats.mean)).or(self.untimed_latency_ms())
     }
 
     /// A command's p95, on all but the worst twentieth of the runs.
-    pub fn latency_p95_ms(&self) -> f64 {
+    pub fn latency_p95_ms(&self) -> Option<f64> {
         let mut each: Vec<_> = self
             .runs
             .iter()
             .filter_map(|run| worst(run, |peer| peer.command_latency_ms.map(|stats| stats.p95)))
             .collect();
         each.sort_by(f64::total_cmp);
-        each.iter().rev().nth(each.len() / 20).copied().unwrap_or(self.nominal_latency_ms())
+        each.iter().rev().nth(each.len() / 20).copied().or(self.untimed_latency_ms())
     }
 
     /// What settings are ranked by, in microseconds. Under strict the delay gives it, free of the runs' noise.
     pub fn rank(&self) -> i64 {
         let ms = if self.settings.protocol == Protocol::Strict {
-            self.nominal_latency_ms()
+            Some(self.nominal_latency_ms())
         } else {
             self.latency_ms()
         };
-        (ms * 1e3).round() as i64
+        ms.map_or(i64::MAX, |ms| (ms * 1e3).round() as i64)
     }
 
     /// Of the peer that sends most.
@@ -178,7 +183,10 @@ impl Tried {
             (Limit::Smoothness, (!self.is_smooth()).then(|| 1e9 + self.strain())),
             (
                 Limit::CommandLatency,
-                over(self.latency_p95_ms(), budget.command_latency.map(|limit| limit.0.as_ms())),
+                over(
+                    self.latency_p95_ms().unwrap_or(0.0),
+                    budget.command_latency.map(|limit| limit.0.as_ms()),
+                ),
             ),
             (
                 Limit::PacketsPerSecond,

@@ -1,6 +1,7 @@
 //! The app's state, and what its buttons do. `layout` puts it on the screen.
 
 use super::compare::ComparePage;
+use super::desync::DesyncTab;
 use super::feed::{self, Feed, Opening};
 use super::feel::Feel;
 use super::forms::{self, Forms, Page, Wish};
@@ -12,7 +13,7 @@ use super::tune::Tune;
 use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
 use crate::live::{Options, Plan, Session, Stage, Status};
-use crate::platform::{Output, Scope};
+use crate::platform::{self, Output, Scope};
 use crate::report::timing;
 use eframe::egui::{Context, Ui};
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ pub enum Tab {
     #[default]
     Plots,
     Recommend,
+    Desync,
     Findings,
     Commands,
     Versus,
@@ -55,6 +57,7 @@ pub struct View {
     pub lives: Lives,
     pub versus: Versus,
     pub recommend: Recommend,
+    pub desync: DesyncTab,
 }
 
 pub struct App {
@@ -193,7 +196,15 @@ impl App {
         self.came_from = self.page.take();
         let feed = match opening {
             Opening::Run(plan, out) => {
-                match Session::start(*plan, Options { out, monitor_hz: self.monitor_hz, plots: true }) {
+                match Session::start(
+                    *plan,
+                    Options {
+                        out,
+                        monitor_hz: self.monitor_hz,
+                        plots: true,
+                        desync_folder: Some(self.captures_folder.clone()),
+                    },
+                ) {
                     Ok(session) => Feed::Live(session),
                     Err(error) => {
                         (self.error, self.page) = (Some(error.to_string()), self.came_from);
@@ -246,6 +257,7 @@ impl App {
             Wish::Simulate(profile) => {
                 return self.in_background(move || Ok(Done::Open(feed::simulate(*profile))));
             }
+            Wish::Replay => return self.view.desync.start(&self.feed),
             Wish::Recommend => return self.view.recommend.start(&self.feed),
             Wish::Change(change) => {
                 return self.feed.session().into_iter().for_each(|session| session.change(change));
@@ -253,7 +265,7 @@ impl App {
             Wish::SaveProfile(name, segment) => return self.save_profile(name, segment),
             Wish::SaveHtml(page) => {
                 return self.in_background(move || {
-                    let path = feed::new_path(&folder, "comparison", "html");
+                    let path = platform::new_path(&folder, "comparison", "html");
                     Output::create(&path)
                         .and_then(|out| out.write(&page))
                         .map_err(|error| error.to_string())?;
@@ -275,7 +287,7 @@ impl App {
         let (folder, name) =
             (self.captures_folder.clone(), name.trim().chars().take(200).collect::<String>());
         self.in_background(move || {
-            let (mut run, path) = (gather()?, feed::new_path(&folder, &name, "toml"));
+            let (mut run, path) = (gather()?, platform::new_path(&folder, &name, "toml"));
             run.profile.name = Some(name).filter(|name| !name.is_empty()).or(run.profile.name);
             Output::create(&path)
                 .and_then(|out| out.write(&timing::file(&run)))
@@ -286,7 +298,8 @@ impl App {
 
     /// Writes the run so far to a new file, and says where.
     pub fn save(&mut self) {
-        let path = feed::new_path(&self.captures_folder, "", "jsonl.gz");
+        let path =
+            platform::new_path(&self.captures_folder, &format!("run {}", platform::time_stamp()), "jsonl.gz");
         match Output::create(&path).map(|out| self.feed.session()?.save(out)) {
             Ok(Some(write)) => self.in_background(move || {
                 write()

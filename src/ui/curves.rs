@@ -77,7 +77,13 @@ fn draw(ui: &mut Ui, quantity: Quantity, curves: &[Curve]) {
         ui.label(RichText::new(plot::curve_title(quantity)).strong().color(Color32::WHITE))
     });
     let (across, up) = plot::curve_bounds(curves.iter().flat_map(|curve| &curve.points));
-    let marks = |_| PERCENTILE_MARKS.iter().map(|mark| GridMark { value: mark.0, step_size: 10.0 }).collect();
+    let marks = move |_| {
+        PERCENTILE_MARKS
+            .iter()
+            .filter(|mark| mark.0 <= across.end)
+            .map(|mark| GridMark { value: mark.0, step_size: 10.0 })
+            .collect()
+    };
     theme::still(Plot::new(quantity.name()))
         .height(150.0)
         .x_grid_spacer(marks)

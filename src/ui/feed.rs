@@ -1,15 +1,17 @@
 //! What the app is showing: a live session, or a run that is over.
 
 use crate::analysis::Analysis;
+use crate::capture::Header;
 use crate::compare::{self, LoadedSide};
+use crate::desync;
+use crate::event::Events;
 use crate::live::{Plan, Session};
 use crate::platform::{self, Document, InputError, Output, Scope};
 use crate::profile::Profile;
 use crate::results::TimingProfile;
-use crate::sim::{self, Sim};
+use crate::sim;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 pub enum Opening {
     Run(Box<Plan>, Option<Output>),
@@ -25,9 +27,6 @@ pub enum Feed {
     Capture(Box<Analysis>, Option<PathBuf>),
 }
 
-/// Works out a timing profile, on any thread.
-pub type Gathering = Box<dyn FnOnce() -> Result<TimingProfile, String> + Send>;
-
 impl Feed {
     pub fn session(&self) -> Option<&Session> {
         if let Self::Live(session) = self { Some(session) } else { None }
@@ -42,35 +41,29 @@ impl Feed {
     }
 
     /// Of the run so far.
-    pub fn gather(&self, scope: Scope) -> Option<Gathering> {
+    pub fn events(&self) -> Option<(Header, Events)> {
         let header = self.with_analysis(|analysis| analysis.header().clone())?;
-        let finish = |gatherer: crate::results::Gatherer, reason| {
-            gatherer.finish(reason).map(|run| run.0).map_err(|error| error.to_string())
+        let events = match self {
+            Self::Capture(_, Some(path)) => desync::events_in(path.clone()),
+            Self::Live(session) => session.events_so_far(),
+            _ => desync::events_of(header.clone()),
         };
-        Some(match self {
-            Self::Capture(_, Some(path)) => {
-                let path = path.clone();
-                Box::new(move || {
-                    platform::load_run(&path, scope).map(|run| run.timing).map_err(|error| error.to_string())
-                })
-            }
-            Self::Live(session) => {
-                let replay = session.events_so_far();
-                Box::new(move || {
-                    let mut gatherer = scope.gatherer(header);
-                    let reason = replay(&mut |event| gatherer.add(event))
-                        .map_err(|cause| format!("the run's events cannot be read: {cause}"))?;
-                    finish(gatherer, reason)
-                })
-            }
-            _ => Box::new(move || {
-                let (sim, mut gatherer) = (Sim::new(&header), scope.gatherer(header));
-                let reason = sim.run(|event| {
-                    gatherer.add(event);
-                    ControlFlow::Continue(())
-                });
-                finish(gatherer, reason)
-            }),
+        Some((header, events))
+    }
+
+    /// A job that works out the timing profile of the run so far, for any thread to do.
+    pub fn gather(
+        &self,
+        scope: Scope,
+    ) -> Option<impl FnOnce() -> Result<TimingProfile, String> + Send + use<>> {
+        let (header, events) = self.events()?;
+        Some(move || {
+            let mut gatherer = scope.gatherer(header);
+            let reason = events(&mut |event| {
+                gatherer.add(event);
+                ControlFlow::Continue(())
+            })?;
+            gatherer.finish(reason).map(|run| run.0).map_err(|error| error.to_string())
         })
     }
 }
@@ -111,19 +104,4 @@ pub fn captures_folder() -> PathBuf {
     let folders = directories::UserDirs::new();
     let base = folders.as_ref().map(|folders| folders.document_dir().unwrap_or(folders.home_dir()));
     base.unwrap_or(Path::new(".")).join("stepgauge")
-}
-
-/// A name in `folder` that no file has, made of `name`, or if that is empty of the time in UTC.
-pub fn new_path(folder: &Path, name: &str, extension: &str) -> PathBuf {
-    // If the folder cannot be made, making the file says so.
-    let _ = std::fs::create_dir_all(folder);
-    let stamp = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "-");
-    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let stem =
-        if words.is_empty() { format!("run-{stamp}") } else { words.join("-").chars().take(60).collect() };
-    let path = |copy: u32| {
-        folder
-            .join(format!("{stem}{}.{extension}", if copy > 1 { format!("-{copy}") } else { String::new() }))
-    };
-    (1..).map(path).find(|path| !path.exists()).unwrap_or_else(|| path(1))
 }

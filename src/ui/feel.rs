@@ -4,7 +4,9 @@ use super::theme;
 use crate::demo::{self, Scene};
 use crate::live::Session;
 use crate::units::{PeerId, text::printable};
-use eframe::egui::{Align2, Color32, Event, FontId, Pos2, Role, Sense, Ui, WidgetInfo, vec2};
+use eframe::egui::{Align2, Color32, Event, FontId, Painter, Pos2, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+
+const MARGIN: f32 = 8.0;
 
 #[derive(Default)]
 pub struct Feel {
@@ -19,7 +21,7 @@ impl Feel {
         ui.label(theme::faint(format!("Click or tap to send the units of {} there.", printable(names[me]))));
         let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), 150.0), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, "Game field"));
-        let field = response.rect.shrink(8.0);
+        let field = response.rect.shrink(MARGIN);
         // With a mouse the press is the command. A finger has to lift first, or it could be scrolling.
         let press = |event: &Event| match *event {
             Event::PointerButton { pos, pressed: true, .. } => Some(pos),
@@ -38,33 +40,49 @@ impl Feel {
             let point = (field.clamp(pointer) - field.min) / field.size();
             session.command(demo::send_all_to(*self.clicked.insert(point.into())));
         }
-        let place = |point: [f32; 2]| -> Pos2 { field.lerp_inside(vec2(point[0], point[1])) };
-        painter.rect_filled(response.rect, 3.0, theme::SCREEN);
-        self.clicked.inspect(|&point| _ = painter.circle_stroke(place(point), 9.0, (1.0, theme::FAINT)));
-        let Some(scene) = &self.scene else { return };
-        for (peer, units) in scene.units.iter().enumerate() {
-            for unit in units.iter().flatten() {
-                painter.line_segment(
-                    [place(unit.at), place(unit.goal)],
-                    (1.0, theme::colour(peer).gamma_multiply(0.35)),
-                );
-                painter.circle_filled(place(unit.at), 6.5, theme::colour(peer));
-                let initial = names[peer].chars().take(1).collect::<String>();
-                painter.text(
-                    place(unit.at),
-                    Align2::CENTER_CENTER,
-                    initial,
-                    FontId::monospace(10.0),
-                    Color32::BLACK,
-                );
-            }
-        }
-        painter.text(
-            field.right_bottom(),
-            Align2::RIGHT_BOTTOM,
-            format!("tick {}", scene.tick),
-            FontId::monospace(10.0),
-            theme::FAINT,
-        );
+        draw(&painter, response.rect, self.scene.as_ref(), names, |_| false);
+        self.clicked
+            .inspect(|&point| _ = painter.circle_stroke(field.lerp_inside(point), 9.0, (1.0, theme::FAINT)));
     }
+}
+
+/// `is_marked` is asked of each unit, counted over all players.
+pub fn draw(
+    painter: &Painter,
+    area: Rect,
+    scene: Option<&Scene>,
+    names: &[&str],
+    is_marked: impl Fn(usize) -> bool,
+) {
+    let field = area.shrink(MARGIN);
+    let place = |point: [f32; 2]| -> Pos2 { field.lerp_inside(vec2(point[0], point[1])) };
+    painter.rect_filled(area, 3.0, theme::SCREEN);
+    let Some(scene) = scene else { return };
+    for (peer, units) in scene.units.iter().enumerate().take(names.len()) {
+        for (index, unit) in units.iter().flatten().enumerate() {
+            if is_marked(peer * demo::UNITS_EACH + index) {
+                painter.circle_stroke(place(unit.at), 11.0, (2.0, theme::BAD));
+            }
+            painter.line_segment(
+                [place(unit.at), place(unit.goal)],
+                (1.0, theme::colour(peer).gamma_multiply(0.35)),
+            );
+            painter.circle_filled(place(unit.at), 6.5, theme::colour(peer));
+            let initial = names[peer].chars().take(1).collect::<String>();
+            painter.text(
+                place(unit.at),
+                Align2::CENTER_CENTER,
+                initial,
+                FontId::monospace(10.0),
+                Color32::BLACK,
+            );
+        }
+    }
+    painter.text(
+        field.right_bottom(),
+        Align2::RIGHT_BOTTOM,
+        format!("tick {}", scene.tick),
+        FontId::monospace(10.0),
+        theme::FAINT,
+    );
 }

@@ -34,6 +34,8 @@ pub enum Wish {
     SaveProfile(String, Option<usize>),
     SaveHtml(String),
     Recommend,
+    Replay,
+
     Change(Change),
     Simulate(Box<Profile>),
     /// On loopback.

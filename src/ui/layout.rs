@@ -6,6 +6,7 @@ use super::forms::{Page, Wish};
 use super::{banner, figures, hitches, lobby, theme};
 use crate::analysis::Analysis;
 use crate::live::Stage;
+use crate::units::text::printable;
 use eframe::egui::{
     Align, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
 };
@@ -124,6 +125,10 @@ fn headline(app: &mut App, ui: &mut Ui) {
         if banner::finding(ui, summary, app.feed.session().is_some()) {
             app.save();
         }
+        let saved = app.view.status.desync_capture.as_ref();
+        saved.inspect(|path| {
+            _ = ui.label(theme::faint(printable(&format!("The run is being kept in {}", path.display()))))
+        });
     }
     if let Some(error) = &app.error {
         ui.label(RichText::new(error).color(theme::BAD));
@@ -171,23 +176,29 @@ fn before_run(app: &mut App, ui: &mut Ui) {
 
 /// In one column the whole page scrolls. Otherwise the tab fills what is left.
 fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, ui: &mut Ui) -> Option<Wish> {
-    let View { summary, tab, lives, versus, recommend, .. } = view;
+    let View { summary, tab, lives, versus, recommend, desync, .. } = view;
     let diagnoses = summary.as_ref().map_or(&[][..], |summary| &summary.diagnoses);
     let has_finding = summary.as_ref().is_some_and(|summary| summary.has_finding());
+    let has_desync = summary.as_ref().is_some_and(|summary| summary.desync.is_some());
     let findings =
         if diagnoses.is_empty() { "Findings".into() } else { format!("Findings ({})", diagnoses.len()) };
     let mut wish = None;
     let names = [
         (Tab::Plots, "Plots"),
         (Tab::Recommend, "Recommend"),
+        (Tab::Desync, "Desync"),
         (Tab::Findings, &findings),
         (Tab::Commands, "Commands"),
         (Tab::Versus, if one_column { "Protocols" } else { "Classic and strict" }),
     ];
     ui.horizontal_wrapped(|ui| {
-        for (each, name) in names {
+        for (each, name) in names.into_iter().filter(|name| name.0 != Tab::Desync || has_desync) {
             if ui.add(theme::button(ui, name).selected(*tab == each)).clicked() {
-                wish = (each == Tab::Recommend && recommend.is_unused()).then_some(Wish::Recommend);
+                wish = match each {
+                    Tab::Recommend if recommend.is_unused() => Some(Wish::Recommend),
+                    Tab::Desync => Some(Wish::Replay),
+                    _ => None,
+                };
                 *tab = each;
             }
         }
@@ -196,7 +207,9 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
     let tab = *tab;
     let mut content = |ui: &mut Ui| match tab {
         Tab::Findings if diagnoses.is_empty() && has_finding => {
-            _ = ui.label("The desync above did not come from the protocol or a pacer. Look at the game.")
+            _ = ui.label(
+                "The desync above did not come from the protocol or a pacer. Look at the game, under Desync.",
+            )
         }
         Tab::Findings if diagnoses.is_empty() => {
             _ = ui.label("No flaw of the protocol or of a pacer has struck.")
@@ -206,6 +219,7 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
             let asked = summary.as_ref().and_then(|summary| recommend.show(ui, analysis, summary, running));
             wish = wish.take().or(asked);
         }
+        Tab::Desync => desync.show(ui, &analysis.header().profile.names()),
         Tab::Commands => lives.show(ui, analysis),
         Tab::Versus => {
             wish = versus.show(ui, analysis, one_column).map(|profile| Wish::Run(Box::new(profile)))

@@ -4,6 +4,7 @@ mod app;
 mod banner;
 mod compare;
 mod curves;
+mod desync;
 mod feed;
 mod feel;
 mod figures;

@@ -105,7 +105,10 @@ impl Recommend {
         });
         let result = match &self.result {
             Some(Ok(result)) => result,
-            Some(Err(error)) => return (ui.label(RichText::new(error).color(theme::BAD)), asked).1,
+            Some(Err(error)) => {
+                ui.label(RichText::new(error).color(theme::BAD));
+                return asked;
+            }
             None => {
                 let seconds = analysis.reached().as_secs();
                 ui.label(format!(

@@ -199,7 +199,8 @@ fn a_desync_raises_a_banner_whose_button_saves_a_capture_that_opens() {
     app.until(|app| app.says("Desync on tick 12, in random_state, random_draws."));
     app.click("Save the capture");
     app.until(|app| app.says("Saved as "));
-    let file = app.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut files = app.folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let file = files.find(|path| path.file_name().unwrap().to_string_lossy().starts_with("run-")).unwrap();
 
     app.click("Open");
     app.fill(Role::TextInput, "File", "missing.jsonl");
@@ -398,4 +399,19 @@ fn a_recommendation_is_found_while_the_run_goes_on_and_is_measured_once_applied(
         "{:?}",
         app.segments()
     );
+}
+
+#[test]
+fn the_ticks_around_a_desync_are_stepped_through_side_by_side() {
+    let mut app = playing("fault = [{ kind = 'uninitialised', tick = 12 }]");
+    app.until(|app| app.says("The run is being kept in") && app.says("Desync on tick 12"));
+    app.click("Desync");
+    app.until(|app| app.says("After tick 12, 1 field differs."));
+    assert!(app.says("Likely kind: uninitialised") && app.says("b left the path") && app.says(".goal_y"));
+    let worlds = ["The world of a", "The world of b"].map(|title| app.ui.get_by_label(title).rect());
+    assert!(worlds[0].right() < worlds[1].left());
+    app.click("Back");
+    assert!(app.says("After tick 11 the states agree."));
+    (0..2).for_each(|_| app.click("Forward"));
+    assert!(app.says("After tick 13, "));
 }

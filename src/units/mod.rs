@@ -205,6 +205,11 @@ impl Interval {
         Self { exact, microhertz: Some(microhertz) }
     }
 
+    /// The shortest usual interval that is a whole number of refreshes of this display.
+    pub fn kept_evenly_at(refresh_hz: f64) -> Self {
+        Self::from_hz(refresh_hz / (refresh_hz / 75.0).ceil())
+    }
+
     pub fn exact(self) -> Exact {
         self.exact
     }

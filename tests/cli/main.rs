@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod desync;
 mod timing;
 
 use serde_json::Value;

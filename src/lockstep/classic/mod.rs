@@ -2,7 +2,10 @@
 
 mod changes;
 mod message;
+mod rerun;
 mod scheme;
+
+pub use rerun::Rerun;
 
 pub use message::Command;
 
@@ -72,10 +75,6 @@ impl Classic {
         self.scheme.adjusted.unwrap_or(self.settings.interval.exact())
     }
 
-    pub fn is_check(&self, tick: Tick) -> bool {
-        tick > 0 && tick.is_multiple_of(self.settings.check_ticks.into())
-    }
-
     /// Sends a command that was issued at `issued`, on `tick`. The issuer does not keep it.
     pub fn issue(&mut self, time: Time, tick: Tick, issued: Time, bytes: Vec<u8>, log: &mut Log) {
         let (number, target) = (self.commands_issued, tick + Tick::from(self.settings.delay_ticks));
@@ -108,7 +107,7 @@ impl Classic {
     pub fn tick(&mut self, time: Time, tick: Tick, log: &mut Log) -> Vec<(Command, Option<Time>)> {
         self.scheme.restore_interval(tick);
         self.read_messages(time, tick, log);
-        if self.is_check(tick) {
+        if self.settings.is_check(tick) {
             self.scheme.check(&mut Turn {
                 time,
                 now: tick,
@@ -170,6 +169,7 @@ impl Classic {
             })),
             _ => {}
         }
+        log.extend((!matches!(say, Say::Beside(_))).then_some((arrived, Kind::Message)));
         self.inbox.push_back((arrived, say));
         true
     }

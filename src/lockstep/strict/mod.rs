@@ -202,10 +202,6 @@ impl Strict {
         self.present().filter(|other| self.passes(issuer, other.id)).map(|other| other.acked[issuer]).min()
     }
 
-    pub fn is_check(&self, tick: Tick) -> bool {
-        tick.is_multiple_of(self.settings.check_ticks.into())
-    }
-
     /// `hash` is of the state after `tick`, which is a check.
     pub fn check(&mut self, tick: Tick, hash: Hash) {
         self.checks.add_ours(tick, hash);

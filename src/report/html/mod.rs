@@ -97,6 +97,13 @@ pub fn report(side: &Side, analysis: &Analysis, warnings: &[String]) -> String {
     )];
     verdicts.extend(summary.desync.as_ref().map(|desync| line(Tone::Bad, &words::desync(desync))));
     let mut facts: Vec<_> = words::facts(&summary).iter().map(|fact| line(Tone::Plain, fact)).collect();
+    facts.extend(
+        summary
+            .desync
+            .iter()
+            .flat_map(|desync| words::desync_with_values(desync, 12).split_off(1))
+            .map(|fact| line(Tone::Bad, &fact)),
+    );
     facts.extend(words::caveats(&summary).iter().chain(warnings).map(|caveat| line(Tone::Warning, caveat)));
     for diagnosis in &summary.diagnoses {
         let (tone, list) = if diagnosis.kind.is_a_finding() {

@@ -128,3 +128,15 @@ proptest! {
         prop_assert_eq!(peer.ended(), None);
     }
 }
+
+#[cfg(feature = "cli")]
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, ..config() })]
+
+    #[test]
+    fn a_clean_hostile_run_replays_to_its_recorded_states((_, keys) in hostile()) {
+        let header = header(profile(&keys));
+        let again = crate::desync::replay(&header, &crate::desync::events_of(header.clone())).unwrap();
+        prop_assert!(again.desync.is_none() && again.record_differs_at.is_empty(), "{keys}");
+    }
+}

@@ -161,12 +161,16 @@ fn a_fault_after_the_last_check_or_beyond_the_history_is_still_placed() {
         .desync
         .unwrap();
     assert_eq!((late.tick, late.detected_at_tick, late.fields_at_tick), (90, None, Some(90)));
-    let old =
-        run("settings.check_ticks=500 \n settings.history_ticks=16 \n fault=[{kind='extra-draw', tick=90}]")
-            .summary
-            .desync
-            .unwrap();
-    assert!(old.tick == 90 && old.exact && old.fields_at_tick > Some(480) && !old.fields.is_empty());
+    let fields_at = |more: &str| {
+        let desync = run(&format!("settings.check_ticks=500 \n settings.history_ticks=4 \n fault=[{{kind='extra-draw', tick=90}}] \n {more}")).summary.desync.unwrap();
+        assert!(desync.tick == 90 && desync.exact && !desync.fields.is_empty());
+        desync.fields_at_tick.unwrap()
+    };
+    assert_eq!(fields_at(""), 90, "the recorded hashes show it before a check does");
+    assert!(
+        fields_at("settings.drift_control=off \n peer.b.start=150ms") > 90,
+        "the leader is past its history by then"
+    );
 }
 
 #[test]

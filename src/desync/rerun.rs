@@ -1,0 +1,57 @@
+//! One peer's game, played again from that peer's events.
+
+use crate::analysis::Fields;
+use crate::demo::Demo;
+use crate::event::{Hash, Kind};
+use crate::game::{Game, state_hash};
+use crate::settings::Settings;
+use crate::units::{PeerId, Tick};
+
+/// A longer hole in a record is not played through.
+const MAX_GAP_TICKS: Tick = 100_000;
+
+pub struct Rerun {
+    game: Demo,
+    settings: Settings,
+    next_tick: Tick,
+    commands: Vec<(PeerId, Vec<u8>)>,
+    saved: Vec<u8>,
+}
+
+impl Rerun {
+    pub fn new(game: Demo, settings: Settings) -> Self {
+        Self { game, settings, next_tick: 0, commands: Vec::new(), saved: Vec::new() }
+    }
+
+    /// For a tick, returns the hash of the state after it.
+    pub fn add(&mut self, kind: &Kind) -> Option<Hash> {
+        match *kind {
+            Kind::Settings { ref changes, .. } => {
+                changes.iter().for_each(|change| self.settings.apply(change))
+            }
+            Kind::Command { issuer, ref data, .. } => self.commands.push((issuer, data.0.clone())),
+            Kind::Tick { tick, .. }
+                if tick.checked_sub(self.next_tick).is_some_and(|gap| gap <= MAX_GAP_TICKS) =>
+            {
+                for each in self.next_tick..=tick {
+                    if self.settings.is_check(each) {
+                        self.game.check(each);
+                    }
+                    if each == tick {
+                        self.commands.drain(..).for_each(|(issuer, bytes)| self.game.command(issuer, &bytes));
+                    }
+                    self.game.step(each, self.settings.interval);
+                }
+                self.next_tick = tick + 1;
+                return Some(state_hash(&self.game, &mut self.saved));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// After the last tick that `add` took.
+    pub fn fields(&self) -> Fields {
+        self.game.fields(&self.saved)
+    }
+}

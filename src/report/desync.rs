@@ -1,0 +1,159 @@
+//! Replays, diffs, shrunk profiles and soaks in words.
+
+use super::{terminal, words};
+use crate::desync::{Diff, Replay, Shrunk, Soak};
+use crate::units::text::printable;
+
+fn lines(lines: Vec<String>) -> String {
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn list(each: impl Iterator<Item = String>) -> String {
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// What the rerun showed.
+pub fn replay_facts(replay: &Replay) -> Vec<String> {
+    let mut facts = Vec::from_iter(match (replay.reproduced, &replay.desync) {
+        (Some(true), Some(_)) => Some("Reproduced: run again from the recorded commands, the states part on the same tick.".to_owned()),
+        (Some(false), Some(_)) => Some(
+            "Not reproduced: run again from the recorded commands, the states do not part as they did. The cause is outside the \
+             commands, such as the build, the hardware or memory. What is shown is as recorded."
+                .to_owned(),
+        ),
+        _ => None,
+    });
+    facts.extend(
+        replay
+            .record_differs_at
+            .iter()
+            .map(|(peer, tick)| format!("The record of {peer} differs from its rerun at tick {tick}.")),
+    );
+    if !replay.left_the_path.is_empty() {
+        let without = if replay.reproduced == Some(true) { " without planted faults" } else { "" };
+        facts.push(format!(
+            "{} left the path: the rest agree with a rerun{without}.",
+            replay.left_the_path.join(" and ")
+        ));
+    }
+    facts.extend(replay.timing_reproduced.map(|agrees| match agrees {
+        true => {
+            "Classic, run again from the recorded arrivals and frames, did the same on every tick.".into()
+        }
+        false => "Classic, run again from the recorded arrivals and frames, did not do the same.".into(),
+    }));
+    let draws = list(replay.random_draws.iter().map(|(peer, count)| format!("{count} on {peer}")));
+    facts.extend((!draws.is_empty()).then(|| format!("Random draws by then: {draws}.")));
+    facts
+}
+
+/// The first row is the heads. Peers that ran the same share their rows.
+pub fn commands_before(replay: &Replay) -> Vec<Vec<String>> {
+    let mut rows: Vec<(Vec<_>, Vec<Vec<String>>)> = Vec::new();
+    for ran in replay.commands_before.chunk_by(|a, b| a.peer == b.peer) {
+        let data = |bytes: &[u8]| {
+            hex::encode(&bytes[..bytes.len().min(16)]) + if bytes.len() > 16 { "..." } else { "" }
+        };
+        let own = ran
+            .iter()
+            .map(|each| {
+                vec![
+                    each.issuer.clone(),
+                    data(&each.data.0),
+                    each.issued_tick.to_string(),
+                    each.tick.to_string(),
+                ]
+            })
+            .collect();
+        match rows.iter_mut().find(|known| known.1 == own) {
+            Some(known) => known.0.push(ran[0].peer.as_str()),
+            None => rows.push((vec![&ran[0].peer], own)),
+        }
+    }
+    let rows = rows
+        .into_iter()
+        .flat_map(|(peers, rows)| rows.into_iter().map(move |row| [vec![peers.join(", ")], row].concat()));
+    [["last commands run on", "issuer", "data", "issued on tick", "ran on tick"].map(String::from).to_vec()]
+        .into_iter()
+        .chain(rows)
+        .collect()
+}
+
+pub fn replay(replay: &Replay) -> String {
+    let ticks = list(replay.ticks.iter().map(|(peer, count)| format!("{count} of {peer}")));
+    let mut parts = vec![printable(&format!("Ticks run again: {ticks}."))];
+    parts.push(lines(match &replay.desync {
+        Some(desync) => words::desync_with_values(desync, 24),
+        None if replay.record_differs_at.is_empty() => {
+            vec!["No desync, and every state is as recorded.".into()]
+        }
+        None => vec!["No desync was recorded.".into()],
+    }));
+    parts.push(lines(replay_facts(replay)));
+    parts.extend(
+        replay.diagnoses.iter().map(|each| lines(vec![each.text.clone(), format!("  Cure: {}", each.cure)])),
+    );
+    parts.extend(replay.desync.as_ref().map(|_| match replay.commands_before.is_empty() {
+        true => "No command had run by then.".into(),
+        false => terminal::table(3, commands_before(replay)),
+    }));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+pub fn diff(diff: &Diff) -> String {
+    let Diff { ticks_compared, first_tick, last_tick, .. } = diff;
+    let span = format!("{ticks_compared} ticks in common, from {first_tick} to {last_tick}");
+    lines(match &diff.desync {
+        Some(desync) => [words::desync_with_values(desync, 24), vec![format!("Compared: {span}.")]].concat(),
+        None => vec![format!("No difference in {span}.")],
+    })
+}
+
+pub fn shrunk(shrunk: &Shrunk) -> String {
+    let (before, after, finding) = (&shrunk.before, &shrunk.after, &shrunk.finding);
+    printable(&format!(
+        "Simulated, this gives a {} on tick {}. Commands: {} of {}. Events: {} of {}. Peers: {} of {}. Time: {:.1} s of {:.1} s.",
+        finding.kind,
+        finding.tick,
+        after.commands,
+        before.commands,
+        after.events,
+        before.events,
+        after.peers,
+        before.peers,
+        after.duration_ms / 1e3,
+        before.duration_ms / 1e3,
+    ))
+}
+
+pub fn soak(soak: &Soak) -> String {
+    let Some(((source, first), last)) = soak.source.zip(soak.first_seed).zip(soak.last_seed) else {
+        return "No match was played.".into();
+    };
+    let head = format!(
+        "Matches: {} ({source}), on seeds {first} to {last}. With a finding: {}. Of the others, ended early: {}; not smooth: {}.",
+        soak.matches, soak.failed, soak.incomplete, soak.not_smooth
+    );
+    let rows = soak.causes.iter().map(|group| {
+        let seeds = list(group.failures.iter().take(5).map(|failure| failure.seed.to_string()))
+            + if group.count > 5 { ", ..." } else { "" };
+        let capture = group
+            .failures
+            .iter()
+            .min_by_key(|failure| failure.tick)
+            .and_then(|failure| failure.capture.clone());
+        vec![
+            group.cause.clone(),
+            seeds,
+            capture.unwrap_or("not kept; give --out-dir".into()),
+            group.count.to_string(),
+        ]
+    });
+    let heads = ["cause", "seeds", "the capture that fails soonest", "matches"].map(String::from).to_vec();
+    if soak.causes.is_empty() {
+        head
+    } else {
+        format!("{head}\n\n{}", terminal::table(3, [heads].into_iter().chain(rows)))
+    }
+}
