@@ -255,6 +255,7 @@ impl Event {
             Kind::Tick { tick, adjust_ppm, catch_up_ppm, .. } => {
                 *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000
             }
+            Kind::Issued { tick, target_tick, .. } => *tick.max(target_tick) < 1 << 53,
             _ => true,
         };
         // Twice the longest run.

@@ -6,7 +6,7 @@
 mod balance;
 mod read;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod write;
 
 pub use balance::Reader;

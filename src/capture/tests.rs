@@ -19,7 +19,7 @@ fn summary(bytes: &[u8]) -> Result<Value, String> {
 }
 
 /// Later releases may add keys.
-fn holds(whole: &Value, part: &Value) -> bool {
+pub fn holds(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
         (Value::Object(whole), Value::Object(part)) => {
             part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| holds(whole, part)))
@@ -33,7 +33,7 @@ fn holds(whole: &Value, part: &Value) -> bool {
 
 #[test]
 fn the_version_1_fixtures_open_whole() {
-    for name in ["capture-v1", "capture-v1-classic"] {
+    for name in ["capture-v1", "capture-v1-classic", "capture-v1-live"] {
         let read = |end: &str| std::fs::read(format!("tests/fixtures/{name}.{end}")).unwrap();
         let (capture, stored) = (read("jsonl.gz"), serde_json::from_slice(&read("summary.json")).unwrap());
         let summary = summary(&capture).unwrap();

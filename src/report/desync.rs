@@ -103,7 +103,10 @@ pub fn replay(replay: &Replay) -> String {
 
 pub fn diff(diff: &Diff) -> String {
     let Diff { ticks_compared, first_tick, last_tick, .. } = diff;
-    let span = format!("{ticks_compared} ticks in common, from {first_tick} to {last_tick}");
+    let span = match ticks_compared {
+        1 => format!("tick {first_tick}, the only one in common"),
+        _ => format!("{ticks_compared} ticks in common, from {first_tick} to {last_tick}"),
+    };
     lines(match &diff.desync {
         Some(desync) => [words::desync_with_values(desync, 24), vec![format!("Compared: {span}.")]].concat(),
         None => vec![format!("No difference in {span}.")],

@@ -5,7 +5,7 @@
 
 use crate::analysis::{Distribution, Stats};
 use crate::units::{Span, Time};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 /// There are from half this many stretches to this many.
 const STRETCHES: usize = 40;
@@ -13,11 +13,22 @@ const VALUES_KEPT: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
+    #[serde(deserialize_with = "amount")]
     pub value: f64,
     /// Its standard error.
+    #[serde(deserialize_with = "amount")]
     pub noise: f64,
     /// What it is a share of: gaps, datagrams or seconds.
+    #[serde(deserialize_with = "amount")]
     pub out_of: f64,
+}
+
+/// With `nan` or `inf` here, any run would pass the gate.
+fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let value = f64::deserialize(input)?;
+    (value.is_finite() && value >= 0.0)
+        .then_some(value)
+        .ok_or_else(|| D::Error::custom(format!("{value} is not a figure that a run can give")))
 }
 
 /// Parts and wholes, added up by stretch.

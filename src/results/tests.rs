@@ -67,11 +67,29 @@ fn a_segment_has_its_own_figures_settings_and_events() {
 fn figures_that_were_edited_or_damaged_are_refused() {
     let text = timing("duration=1s", None).to_toml(&[]);
     for (from, to, expected) in
-        [("p99 = 20.0", "p99 = 19.0", "not those of their histogram"), ("HISTFAAA", "HISTFAA", "damaged")]
+        [("p99 = 20.0", "p99 = 19.0", "not those of their histogram"), ("HISTFAAA", "HISTFAA", "damaged"), ("noise = 0.0,", "noise = inf,", "not a figure"), ("value = 1.0,", "value = nan,", "not a figure")]
     {
         let error = read(&text.replacen(from, to, 1)).unwrap_err();
         assert!(error.starts_with("t.toml, line ") && error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn the_version_1_fixtures_open_whole_and_run() {
+    let open = |name: &str| {
+        let text = std::fs::read_to_string(format!("tests/fixtures/{name}.toml")).unwrap();
+        let timing = read(&text).unwrap();
+        let again: serde_json::Value = toml::from_str(&timing.to_toml(&[])).unwrap();
+        assert!(crate::capture::tests::holds(&again, &toml::from_str(&text).unwrap()), "{again:#}");
+        timing
+    };
+    let live = open("timing-profile-v1");
+    assert_eq!(live.results.peers[0].distributions[&Quantity::RoundTrip].stats().p50, 54.575104);
+    let again = simulate(&live.profile);
+    assert!((again.peers[0].round_trip_ms.unwrap().p50 - 54.6).abs() < 2.0, "{:?}", again.peers[0]);
+    assert_eq!(again.desync.unwrap().tick, 100);
+    let logs = simulate(&open("timing-profile-v1-logs").profile);
+    assert!(logs.peers[1].frame_interval_ms.unwrap().max > 49.0, "the log's long frame is played");
 }
 
 /// The events of a live run of `seconds`, at 50 packets a second. `fate` gives each one's delay in ms, by

@@ -14,7 +14,7 @@ const ROUGH_SEEDS: usize = 4;
 /// A leader whose runs are all but alike on this many is not run on more.
 const EASY_SEEDS: usize = 32;
 const EASY_DANGER: f64 = 1e-4;
-const SEARCH_SEEDS: usize = 192;
+const SEARCH_SEEDS: usize = 160;
 /// The most `Tried::danger` a run, on average. Where hitches come in rare bursts, about 1 run in 100 is then rough.
 const MOST_DANGER: f64 = 0.035;
 const CHECK_SEEDS: usize = 20;

@@ -43,8 +43,8 @@ fn a_live_jam_replays_from_its_arrivals() {
 }
 
 #[test]
-fn captures_of_the_first_release_replay() {
-    for name in ["capture-v1", "capture-v1-classic"] {
+fn the_version_1_fixtures_replay() {
+    for name in ["capture-v1", "capture-v1-classic", "capture-v1-live"] {
         let replay = json(&run(Path::new("tests/fixtures"), &format!("replay {name}.jsonl.gz --json"), 1).0);
         assert!(
             replay["record_differs_at"].as_object().unwrap().is_empty() && replay["reproduced"] != false,

@@ -161,16 +161,15 @@ fn a_fault_after_the_last_check_or_beyond_the_history_is_still_placed() {
         .desync
         .unwrap();
     assert_eq!((late.tick, late.detected_at_tick, late.fields_at_tick), (90, None, Some(90)));
-    let fields_at = |more: &str| {
-        let desync = run(&format!("settings.check_ticks=500 \n settings.history_ticks=4 \n fault=[{{kind='extra-draw', tick=90}}] \n {more}")).summary.desync.unwrap();
-        assert!(desync.tick == 90 && desync.exact && !desync.fields.is_empty());
-        desync.fields_at_tick.unwrap()
-    };
-    assert_eq!(fields_at(""), 90, "the recorded hashes show it before a check does");
-    assert!(
-        fields_at("settings.drift_control=off \n peer.b.start=150ms") > 90,
-        "the leader is past its history by then"
-    );
+    let run = run("settings.check_ticks=500 \n settings.history_ticks=16 \n fault=[{kind='extra-draw', tick=90}]");
+    assert_eq!(run.summary.desync.unwrap().fields_at_tick, Some(90), "the recorded hashes show it before a check does");
+
+    // Under `telemetry = "end"` a live peer has only its checks to go by.
+    let mut analysis = Analysis::new(header(profile("")));
+    let by_checks = run.events.iter().filter(|(_, event)| !matches!(event.kind, Kind::Snapshot { tick: ..100, .. }));
+    by_checks.for_each(|(_, event)| _ = analysis.add(event));
+    let old = analysis.summary().desync.unwrap();
+    assert!(old.tick == 90 && old.exact && old.fields_at_tick > Some(480) && !old.fields.is_empty());
 }
 
 #[test]
