@@ -1,6 +1,6 @@
 //! What a peer records. These types are also the lines of a capture, so a released name never changes.
 
-use crate::settings::{Change, named};
+use crate::settings::{Change, REFRESH_HZ, named};
 use crate::units::{PeerId, Span, Tick, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use std::fmt;
@@ -27,6 +27,29 @@ named!(Absence {
     /// Not in the profile: the system did not run the thread.
     Overslept = "overslept",
 });
+
+named!(Thermal {
+    Nominal = "nominal",
+    Light = "light",
+    Moderate = "moderate",
+    Severe = "severe",
+    Critical = "critical",
+});
+
+/// What a phone says of itself. What it has not said is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    pub background: bool,
+    /// The frame rate that the system was asked for.
+    pub asked_hz: Option<f64>,
+    /// The measured rate of the display's callbacks.
+    pub refresh_hz: Option<f64>,
+    pub thermal: Option<Thermal>,
+    pub low_power: Option<bool>,
+    /// Whether Android's low-latency lock is held.
+    pub wifi_lock: Option<bool>,
+}
 
 named!(
     /// The life of a command. Only classic has the four after `Issued`.
@@ -102,6 +125,8 @@ pub enum Kind {
         why: Absence,
         span_ns: Span,
     },
+    /// Phones only. It holds from this event's time on.
+    Condition(Condition),
     /// This peer sealed and sent its command `number`.
     Issued {
         number: u64,
@@ -254,6 +279,9 @@ impl Event {
             Kind::Jam { heads, .. } => heads.iter().all(|command| command.issuer < peers),
             Kind::Tick { tick, adjust_ppm, catch_up_ppm, .. } => {
                 *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000
+            }
+            Kind::Condition(Condition { asked_hz, refresh_hz, .. }) => {
+                [asked_hz, refresh_hz].into_iter().flatten().all(|hz| REFRESH_HZ.contains(hz))
             }
             Kind::Issued { tick, target_tick, .. } => *tick.max(target_tick) < 1 << 53,
             _ => true,

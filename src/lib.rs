@@ -58,6 +58,8 @@ mod tune;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(feature = "gui", any(target_os = "android", target_os = "ios")))]
+mod mobile;
 #[cfg(feature = "gui")]
 mod ui;
 

@@ -14,6 +14,7 @@ pub const TIMEOUT: RangeInclusive<Span> = Span::millis(100)..=Span::secs(86_400)
 pub const LINK_TIME: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 pub const BURST: RangeInclusive<f64> = 1.0..=10_000.0;
 pub const REFRESH_HZ: RangeInclusive<f64> = 1.0..=1_000.0;
+pub const TIMER_RESOLUTION: RangeInclusive<Span> = Span::micros(1)..=Span::secs(1);
 /// A command has to fit in one datagram.
 pub const COMMAND_BYTES: RangeInclusive<u32> = 1..=1_024;
 

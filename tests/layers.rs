@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 7] = [
     &["profile", "capture", "analysis", "results", "import"],
     &["sim", "platform", "live"],
     &["compare", "tune", "desync", "report"],
-    &["cli", "ui"],
+    &["cli", "ui", "mobile"],
 ];
 
 /// A module's code, without its tests.

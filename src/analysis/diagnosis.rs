@@ -207,8 +207,8 @@ impl Analysis {
     }
 
     fn unreachable(&self, segment: usize, peer: PeerId, summary: &PeerSummary) -> Option<Diagnosis> {
-        let (spec, segment) = (self.header.pacers()[peer], &self.segments[segment]);
-        let (reach, interval) = (segment.reach[peer], segment.settings.interval);
+        let (reach, index, segment) = (self.reach(peer, segment), segment, &self.segments[segment]);
+        let interval = segment.settings.interval;
         let rate = 1.0 / reach.period.as_secs() / interval.hz();
         let outcome = if (rate - 1.0).abs() > 0.01 {
             format!(
@@ -220,6 +220,7 @@ impl Analysis {
         } else {
             return None;
         };
+        let spec = self.pacer(peer, index);
         let (why, cure) = why_unreachable(spec, interval, reach);
         let seen = summary.frame_interval_ms.zip(summary.speed).map_or(String::new(), |(frames, speed)| {
             format!(

@@ -5,6 +5,7 @@
 
 mod clock;
 mod commands;
+mod conditions;
 mod diagnosis;
 mod distribution;
 mod hitch;
@@ -20,6 +21,7 @@ mod timeline;
 mod tracks;
 
 pub use commands::Milestone;
+pub use conditions::Conditions;
 pub use diagnosis::{Diagnosis, Flaw};
 pub use distribution::{Distribution, Metric, PER_UNIT, Stats};
 pub use hitch::Cause;
@@ -30,9 +32,10 @@ pub use summary::{Finding, FindingKind, LinkIs, MAX_HITCH_SHARE, PeerSummary, Se
 pub use suspect::{Evidence, Fields, differing, draws};
 pub use timeline::{Hitch, Lane, Line, Mark};
 
-use crate::capture::{CaptureError, Header, Reader};
+use crate::capture::{CaptureError, Device, Header, PacerIs, Reader};
 use crate::event::{EndReason, Event, Kind};
-use crate::pacer::Reach;
+use crate::pacer::{Reach, Spec};
+use crate::profile::Profile;
 use crate::settings::{Impairment, Protocol, Settings};
 use crate::units::{MAX_PEERS, PeerId, Span, Tick, Time};
 use commands::{Lives, Orders};
@@ -121,6 +124,48 @@ impl Analysis {
         &self.segments
     }
 
+    /// The rate of the callbacks that paced `peer` for most of the run or of a segment, if real ones did.
+    fn refresh_seen(&self, peer: PeerId, segment: Option<usize>) -> Option<f64> {
+        let is_paced = self.header.devices[peer].pacer_is == PacerIs::Native
+            && self.header.profile.peers[peer].pacer.follows_a_display();
+        self.records[peer].spells.conditions(segment).filter(|_| is_paced)?.refresh_hz
+    }
+
+    /// As it was in the run or in a segment. A phone may change its display's rate after pairing.
+    pub fn device(&self, peer: PeerId, segment: Option<usize>) -> Device {
+        let paired = self.header.devices[peer].clone();
+        Device { refresh_hz: self.refresh_seen(peer, segment).or(paired.refresh_hz), ..paired }
+    }
+
+    /// With the displays and timers that paced the run or a segment, so that `sim` models those.
+    pub fn profile_on_its_devices(&self, segment: Option<usize>) -> Profile {
+        let mut profile = self.header.profile.clone();
+        profile
+            .peers
+            .iter_mut()
+            .enumerate()
+            .for_each(|(peer, player)| self.device(peer, segment).fit(player));
+        profile
+    }
+
+    fn pacer(&self, peer: PeerId, segment: usize) -> Spec {
+        let paired = self.header.pacers()[peer];
+        Spec { refresh_hz: self.refresh_seen(peer, Some(segment)).unwrap_or(paired.refresh_hz), ..paired }
+    }
+
+    fn reach(&self, peer: PeerId, index: usize) -> Reach {
+        let segment = &self.segments[index];
+        match self.refresh_seen(peer, Some(index)) {
+            Some(_) => self.pacer(peer, index).reach(segment.settings.interval),
+            None => segment.reach[peer],
+        }
+    }
+
+    /// A phone that has said that it is in the background.
+    pub fn in_background(&self) -> Option<PeerId> {
+        self.playing().find(|&peer| self.records[peer].spells.now.is_some_and(|now| now.background))
+    }
+
     /// Empty without plots.
     pub fn lanes(&self) -> impl Iterator<Item = (PeerId, &Lane)> {
         self.records.iter().filter_map(|record| record.lane.as_ref()).enumerate()
@@ -197,6 +242,7 @@ impl Analysis {
     /// Takes an event that [`Event::is_possible`], and returns its time on the common clock.
     pub fn add(&mut self, event: &Event) -> Time {
         let peer = event.peer;
+        let before = self.records[peer].spells.now;
         let (time, point) = self.records[peer].add(event);
         if let Some(lives) = &mut self.lives {
             lives.add(event, time);
@@ -224,6 +270,10 @@ impl Analysis {
                     link,
                 ));
             }
+            Kind::Condition(now) => before
+                .iter()
+                .flat_map(|&before| Mark::of_change(peer, before, now))
+                .for_each(|mark| self.mark(time, mark)),
             Kind::Pause { .. } => self.mark(time, Mark::Pause { peer }),
             Kind::Resume { .. } => self.mark(time, Mark::Resume { peer }),
             Kind::Left { other, tick, reason } if !self.has_left(other) => {

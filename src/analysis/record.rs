@@ -1,13 +1,14 @@
 //! All that can be worked out from one peer's events alone.
 
 use super::clock::CommonClock;
+use super::conditions::Spells;
 use super::distribution::Metric;
 use super::hitch::{Cause, Gap};
 use super::sample::{Fact, Quantity, Sample};
 use super::tally::{Leads, Tally, Waits};
 use super::timeline::{Hitch, Lane, Line, Stall};
 use super::tracks::{Lack, Point, Struck, Wait};
-use crate::event::{CommandId, EndReason, Event, Hash, Kind, Refused};
+use crate::event::{Absence, CommandId, EndReason, Event, Hash, Kind, Refused};
 use crate::pacer::Pace;
 use crate::profile::Profile;
 use crate::settings::{Protocol, Settings};
@@ -45,6 +46,7 @@ pub struct Record {
     pub silent: [bool; MAX_PEERS],
     pub refused: Refused,
     pub dropped: u64,
+    pub spells: Spells,
     pub uncertainty: Option<Span>,
     /// The latest common time that its events reach.
     pub reached: Time,
@@ -87,6 +89,7 @@ impl Record {
             silent: Default::default(),
             refused: Refused::default(),
             dropped: 0,
+            spells: Spells::default(),
             uncertainty: None,
             reached: Time::ZERO,
             finished: None,
@@ -183,6 +186,7 @@ impl Record {
             Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm } => {
                 let point = self.add_tick(own, time, tick, hash, Pace { adjust_ppm, catch_up_ppm });
                 self.unfinished = None;
+                self.spells.count_tick(segment);
                 self.tallies[segment].work += work_ns;
                 self.frame_work += work_ns;
                 self.gap.work = self.frame_work;
@@ -199,7 +203,13 @@ impl Record {
                 );
                 self.add_stall(time, waiting_for, stall_ns, held_ns)
             }
-            Kind::Away { span_ns, .. } => self.gap.away += span_ns,
+            Kind::Away { why, span_ns } => {
+                self.gap.away += span_ns;
+                if why == Absence::Background {
+                    self.tallies[segment].background += span_ns;
+                }
+            }
+            Kind::Condition(condition) => self.spells.now = Some(condition),
             Kind::RoundTrip { span_ns, .. } => {
                 self.plot(Line::RoundTrip, time, span_ns.as_ms());
                 self.note(segment, time, warm, Fact::Value(Quantity::RoundTrip, span_ns.0));

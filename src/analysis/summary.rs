@@ -2,7 +2,7 @@
 
 use super::record::Record;
 use super::tally::Tally;
-use super::{Analysis, Cause, Desync, Diagnosis, Quantity, Stats};
+use super::{Analysis, Cause, Conditions, Desync, Diagnosis, Quantity, Stats};
 use crate::capture::{GameId, PacerIs, Source};
 use crate::event::{EndReason, Hash, Refused};
 use crate::game::Game;
@@ -72,6 +72,12 @@ pub struct SegmentSummary {
 pub struct PeerSummary {
     pub name: String,
     pub platform: String,
+    /// Of a phone.
+    pub model: Option<String>,
+    /// Of a Windows PC, measured at pairing.
+    pub timer_resolution_ms: Option<f64>,
+    /// Of a phone.
+    pub conditions: Option<Conditions>,
     pub pacer: PacerKind,
     pub pacer_is: PacerIs,
     /// What the profile added to this peer, such as `work 2.5ms`.
@@ -93,6 +99,7 @@ pub struct PeerSummary {
     pub slowdowns: u64,
     pub speedups: u64,
     pub pauses: u64,
+    pub background_ms: f64,
     pub packets_sent: u64,
     pub bytes_sent: u64,
     pub loss_share: Option<f64>,
@@ -308,11 +315,14 @@ impl Analysis {
         let mut summary = PeerSummary {
             name: player.name.clone(),
             platform: device.platform.clone(),
+            model: device.model.clone(),
+            timer_resolution_ms: device.timer_resolution_ms,
+            conditions: self.records[peer].spells.conditions(segment),
             pacer: player.pacer,
             pacer_is: device.pacer_is,
             planted: self.planted(peer),
             rate_asked_hz: interval.hz(),
-            rate_reachable_hz: self.segments[segment.unwrap_or(0)].reach[peer].hz,
+            rate_reachable_hz: self.reach(peer, segment.unwrap_or(0)).hz,
             smooth: None,
             ticks: tally.ticks,
             mean_work_ms: (tally.ticks > 0).then(|| tally.work.as_ms() / tally.ticks as f64),
@@ -326,6 +336,7 @@ impl Analysis {
             slowdowns: tally.slowdowns,
             speedups: tally.speedups,
             pauses: tally.pauses,
+            background_ms: tally.background.as_ms(),
             packets_sent: tally.packets,
             bytes_sent: tally.bytes,
             loss_share: ratio(tally.datagrams_due - tally.datagrams_received, tally.datagrams_due),

@@ -12,6 +12,7 @@ pub struct Tally {
     pub slowdowns: u64,
     pub speedups: u64,
     pub pauses: u64,
+    pub background: Span,
     pub packets: u64,
     pub bytes: u64,
     /// These two are read for one segment at a time, and so are not added up.
@@ -75,5 +76,6 @@ impl Tally {
         self.common_time += other.common_time;
         self.longest_gap = self.longest_gap.max(other.longest_gap);
         self.work += other.work;
+        self.background += other.background;
     }
 }

@@ -2,6 +2,7 @@
 
 use super::hitch::{Cause, Gap};
 use super::series::Series;
+use crate::event::{Condition, Thermal};
 use crate::units::{PeerId, Span, Tick, Time};
 use std::collections::VecDeque;
 
@@ -50,6 +51,24 @@ pub enum Mark {
     Desync,
     Jam { peer: PeerId },
     Deadlock { peer: PeerId },
+    Background { peer: PeerId },
+    Display { peer: PeerId, hz: f64 },
+    Heat { peer: PeerId, thermal: Thermal },
+}
+
+impl Mark {
+    pub fn of_change(peer: PeerId, before: Condition, now: Condition) -> impl Iterator<Item = Self> {
+        let marks = [
+            (now.background && !before.background).then_some(Self::Background { peer }),
+            now.refresh_hz
+                .filter(|&hz| before.refresh_hz.is_some_and(|was| was != hz))
+                .map(|hz| Self::Display { peer, hz }),
+            now.thermal
+                .filter(|&thermal| before.thermal.is_some_and(|was| was != thermal))
+                .map(|thermal| Self::Heat { peer, thermal }),
+        ];
+        marks.into_iter().flatten()
+    }
 }
 
 /// One peer's part of the plots.

@@ -17,7 +17,8 @@ use crate::demo;
 use crate::event::EndReason;
 use crate::pacer::Spec;
 use crate::profile::{Player, Profile};
-use crate::settings::{REFRESH_HZ, named};
+use crate::settings::{PacerKind, REFRESH_HZ, TIMER_RESOLUTION, named};
+use crate::units::Span;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: &str = "stepgauge-capture";
@@ -60,6 +61,12 @@ pub struct Device {
     pub pacer_is: PacerIs,
     /// The rate of the display that paces it, if one does.
     pub refresh_hz: Option<f64>,
+    /// Of a phone, with its system's version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// On Windows: the time between the returns of `Sleep(1)`, measured at pairing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timer_resolution_ms: Option<f64>,
 }
 
 impl Device {
@@ -71,6 +78,25 @@ impl Device {
             build: BUILD.into(),
             pacer_is: PacerIs::Simulated,
             refresh_hz,
+            model: None,
+            timer_resolution_ms: None,
+        }
+    }
+
+    fn timer_resolution(&self) -> Option<Span> {
+        self.timer_resolution_ms.map(|ms| Span::micros((ms * 1e3).round().clamp(0.0, 1e9) as i64))
+    }
+
+    pub fn is_possible(&self) -> bool {
+        self.refresh_hz.is_none_or(|hz| REFRESH_HZ.contains(&hz))
+            && self.timer_resolution().is_none_or(|span| TIMER_RESOLUTION.contains(&span))
+    }
+
+    /// With this device's display and timer in place of the profile's, where those paced it.
+    pub fn fit(&self, player: &mut Player) {
+        player.refresh_hz = self.refresh_hz.or(player.refresh_hz);
+        if (player.pacer, self.pacer_is) == (PacerKind::CocosWin32, PacerIs::Native) {
+            player.timer_resolution = self.timer_resolution().or(player.timer_resolution);
         }
     }
 }
@@ -91,18 +117,16 @@ impl Header {
     }
 
     pub fn has_a_device_for_each_peer(&self) -> bool {
-        let is_possible = |device: &Device| device.refresh_hz.is_none_or(|hz| REFRESH_HZ.contains(&hz));
-        self.devices.len() == self.profile.peers.len() && self.devices.iter().all(is_possible)
+        self.devices.len() == self.profile.peers.len() && self.devices.iter().all(Device::is_possible)
     }
 
     /// Every peer's pacer, as its device has it.
     pub fn pacers(&self) -> Vec<Spec> {
-        self.profile
-            .peers
-            .iter()
-            .zip(&self.devices)
-            .map(|(player, device)| player.pacer(device.refresh_hz))
-            .collect()
+        let pacer = |(mut player, device): (Player, &Device)| {
+            device.fit(&mut player);
+            player.pacer(None)
+        };
+        self.profile.peers.iter().cloned().zip(&self.devices).map(pacer).collect()
     }
 }
 

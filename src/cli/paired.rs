@@ -3,7 +3,7 @@
 use super::args::{HostArgs, JoinArgs};
 use super::console::{self, Console};
 use super::{Outcome, Result, soak};
-use crate::live::{self, Code, Invitation, Invite, Options, Plan, Role, Session, Stage};
+use crate::live::{self, Code, Invitation, Link, Options, Plan, Session, Stage};
 use crate::platform::Output;
 use crate::profile::{Override, Profile, Source};
 use crate::report::terminal;
@@ -60,14 +60,16 @@ pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
 }
 
 pub fn join(args: &JoinArgs, console: &mut Console) -> Result<Outcome> {
-    let (address, linked_code) = live::split_link(&args.address);
-    let code = args
-        .code
-        .as_deref()
-        .or(linked_code)
-        .ok_or("there is no code; add --code with the six digits that the host shows")?;
-    let role = if args.watch { Role::Watch } else { Role::Play(args.name.clone()) };
-    let invite = Invite { address: address.into(), code: Code::parse(code)?, role, retry: args.retry };
+    let mut link = Link::parse(&args.address)?;
+    if link.again || link.wifi_lock {
+        return Err(
+            "again and wifi-lock are for the phone app; leave them out of the link, and use --matches".into(),
+        );
+    }
+    link.code = args.code.as_deref().map(Code::parse).transpose()?.or(link.code);
+    link.code.as_ref().ok_or("there is no code; add --code with the six digits that the host shows")?;
+    (link.name, link.watch) = (args.name.clone().or(link.name), args.watch || link.watch);
+    let invite = link.invite(args.retry)?;
     if args.soak.is_asked_for() {
         let plan = |index: u64| {
             // The host is still there for a moment after a match, and would turn an early caller away.
@@ -105,7 +107,7 @@ fn window(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Show
     console::catch_interrupts();
     let is_demo = matches!(plan, Plan::Loopback(_));
     let mut opening = Some(Opening::Run(Box::new(plan), out));
-    match (ui::run(&mut opening, || console::interrupts() > 0), opening) {
+    match (ui::run(ui::Shell::desktop(), &mut opening, || console::interrupts() > 0), opening) {
         (Err(why), Some(Opening::Run(plan, out))) => Ok(Shown::Not(why, plan, out)),
         (Err(why), _) => Err(why.into()),
         (Ok(Some(session)), _) if !is_demo => conclude(&session, console).map(Shown::InWindow),
@@ -121,7 +123,7 @@ fn window(plan: Plan, out: Option<Output>, _: &mut Console) -> Result<Shown> {
 #[cfg(feature = "gui")]
 pub fn open(files: &[PathBuf]) -> Result<Outcome> {
     let mut opening = Some(crate::ui::load(files)?);
-    crate::ui::run(&mut opening, || false)
+    crate::ui::run(crate::ui::Shell::desktop(), &mut opening, || false)
         .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
     Ok(Outcome::Well)
 }

@@ -1,6 +1,6 @@
 //! What differed in how two runs were set up.
 
-use crate::results::TimingProfile;
+use crate::results::{PeerResults, TimingProfile};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ fn keys(TimingProfile { profile, results }: &TimingProfile) -> Vec<(String, Stri
     if results.log.is_some() {
         setup = json!({ "log": results.log });
     }
-    let device = |peer: &crate::results::PeerResults| json!({ "name": peer.name, "on": peer.device, "hardware": peer.hardware });
+    let device = |peer: &PeerResults| json!({ "name": peer.name, "on": peer.device, "hardware": peer.hardware, "conditions": peer.conditions });
     let run = json!({
         "source": results.source,
         "link_is": results.link_is,

@@ -5,7 +5,7 @@ use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 pub const DEFAULT_PORT: u16 = 7411;
-const LINK_PREFIX: &str = "stepgauge://";
+pub const LINK_PREFIX: &str = "stepgauge://";
 
 /// The six digits that key a pairing.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,14 +84,6 @@ impl Invitation {
     }
 }
 
-/// Takes the address and, from a link, the code.
-pub fn split_link(text: &str) -> (&str, Option<&str>) {
-    let text = text.trim().trim_start_matches(LINK_PREFIX);
-    let (address, code) =
-        text.split_once("?code=").map_or((text, None), |(address, code)| (address, Some(code)));
-    (address.trim_end_matches('/'), code)
-}
-
 /// A name or an IP address, with or without a port. IPv4 comes first, since a host listens there by default.
 pub fn resolve(text: &str) -> Result<Vec<SocketAddr>, LiveError> {
     let text = text.trim();
@@ -146,12 +138,5 @@ mod tests {
         for text in ["", "7411", "10.1:7411", "127.0.0.1:99999", "300.1.1.1"] {
             assert!(resolve(text).is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn a_link_gives_back_the_address_and_the_code() {
-        let invitation = Invitation::new("127.0.0.1:7000".parse().unwrap(), Code::parse("012 345").unwrap());
-        assert_eq!(split_link(&invitation.link()), ("127.0.0.1:7000", Some("012345")));
-        assert!(Code::parse("12345").is_err());
     }
 }

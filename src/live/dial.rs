@@ -2,7 +2,8 @@
 
 use super::handshake::{self, Failure};
 use super::keys::Keys;
-use super::{Code, LiveError, address};
+use super::{Code, LiveError, Shared, address};
+use crate::platform::permission_remedy;
 use crate::units::Span;
 use std::io;
 use std::net::SocketAddr;
@@ -30,16 +31,23 @@ pub async fn first(
     host: String,
     code: Code,
     retry: Span,
+    shared: &Shared,
 ) -> Result<(SocketAddr, TcpStream, Keys), LiveError> {
     let (name, began) = (host.clone(), Instant::now());
     let resolved = tokio::task::spawn_blocking(move || address::resolve(&name)).await;
     let addresses = resolved.map_err(|cause| LiveError::new(cause.to_string()))??;
+    let mut refusal = None;
     loop {
         let mut cause = None;
         for &address in &addresses {
             let remedy = match call(address, 0, code.as_bytes()).await {
                 Ok((stream, keys)) => return Ok((address, stream, keys)),
                 Err(Failure::Io(error)) => {
+                    // It goes on trying, since the system may be asking the user at this moment.
+                    if refusal.is_none() {
+                        refusal = permission_remedy(std::env::consts::OS, error.kind());
+                        refusal.as_ref().inspect(|why| shared.notify(format!("Still trying, but {why}.")));
+                    }
                     cause.get_or_insert(error.to_string());
                     continue;
                 }
@@ -54,8 +62,9 @@ pub async fn first(
         if Span::from(began.elapsed()) >= retry {
             return Err(LiveError::new(format!(
                 "cannot reach {host}: {}; check the address, that the host is waiting, and \
-                 that its firewall lets in TCP and UDP on that port",
-                cause.unwrap_or_default()
+                 that its firewall lets in TCP and UDP on that port{}",
+                cause.unwrap_or_default(),
+                refusal.map(|why| format!("; {why}")).unwrap_or_default()
             )));
         }
         sleep(RETRY_EVERY).await;

@@ -13,7 +13,7 @@ use super::udp::LinkKeys;
 use super::{Code, LOOK_EVERY, LiveError, Options, Request, Shared, Stage, lock};
 use crate::capture::{Header, Source};
 use crate::event::{EndReason, Kind};
-use crate::platform::{Clock, Machine};
+use crate::platform::Clock;
 use crate::profile::Profile;
 use crate::settings::Protocol;
 use crate::units::{HOST, PeerId, Span, Time};
@@ -266,7 +266,7 @@ impl Host {
 
     fn start(&mut self) -> Result<(), LiveError> {
         let mut devices = vec![
-            Machine::this(self.options.monitor_hz).playing(&self.profile.peers[HOST]);
+            self.options.hardware.machine().playing(&self.profile.peers[HOST]);
             self.profile.peers.len()
         ];
         let (mut keys, mut longest) = (LinkKeys::default(), Span::ZERO);

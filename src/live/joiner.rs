@@ -12,7 +12,7 @@ use super::udp::LinkKeys;
 use super::{Invite, LOOK_EVERY, LiveError, Options, Request, Shared, Stage, dial, lock, sockets};
 use crate::capture::{GameId, Header};
 use crate::event::{EndReason, Kind};
-use crate::platform::{Clock, Machine};
+use crate::platform::Clock;
 use crate::profile::Incident;
 use crate::settings::Protocol;
 use crate::units::{HOST, PeerId, Span, Time};
@@ -74,7 +74,7 @@ pub async fn join(
     let Invite { address, code, role, retry } = invite;
     let stopped = async { while !matches!(requests.recv().await, Some(Request::Stop) | None) {} };
     let (host, stream, keys) = tokio::select! {
-        paired = dial::first(address, code, retry) => paired?,
+        paired = dial::first(address, code, retry, &shared) => paired?,
         () = stopped => return Err(LiveError::new("stopped before the run began")),
     };
     let ((inbox, heard), clock) = (mpsc::channel(64), Clock::start());
@@ -113,11 +113,7 @@ impl Joiner {
         mut heard: mpsc::Receiver<Heard>,
         mut requests: mpsc::Receiver<Request>,
     ) -> Result<EndReason, LiveError> {
-        self.send(Message::Join {
-            role,
-            game: GameId::demo(),
-            machine: Machine::this(self.options.monitor_hz),
-        });
+        self.send(Message::Join { role, game: GameId::demo(), machine: self.options.hardware.machine() });
         let mut looks = tokio::time::interval(LOOK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut last_look = self.clock.now();

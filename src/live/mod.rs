@@ -10,6 +10,7 @@ mod door;
 mod guests;
 mod handshake;
 mod host;
+mod invite;
 mod joiner;
 mod keys;
 mod message;
@@ -25,20 +26,21 @@ mod timing;
 mod transport;
 mod udp;
 
-pub use address::{Code, DEFAULT_PORT, Invitation, resolve_listen, split_link};
+pub use address::{Code, DEFAULT_PORT, Invitation, resolve_listen};
+pub use invite::{Invite, Link};
 pub use message::{Role, Seat};
 pub use session::Session;
 pub use sockets::Port;
 
 use crate::analysis::Analysis;
 use crate::demo::Scene;
-use crate::platform::{Clock, Output, OutputError};
+use crate::platform::{Clock, Hardware, Output, OutputError, lock};
 use crate::profile::Profile;
 use crate::settings::Change;
 use crate::units::{PeerId, Span, Tick, Time, text::printable};
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 /// How often the pairing code looks at its time-outs and at the other threads.
@@ -59,7 +61,7 @@ impl LiveError {
 pub struct Options {
     /// Where the capture goes.
     pub out: Option<Output>,
-    pub monitor_hz: Option<f64>,
+    pub hardware: Hardware,
     /// Keep what the app's plots need.
     pub plots: bool,
     /// Where the capture goes after a desync, if there is no `out`.
@@ -77,16 +79,6 @@ pub enum Plan {
     Join(Invite),
     /// Play every peer in this process, over loopback sockets.
     Loopback(Profile),
-}
-
-/// Whom to join, and as what.
-#[derive(Clone)]
-pub struct Invite {
-    pub address: String,
-    pub code: Code,
-    pub role: Role,
-    /// How long to keep trying a host that does not answer.
-    pub retry: Span,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -140,9 +132,4 @@ impl Shared {
         }
         notices.push_back(printable(&notice));
     }
-}
-
-/// A panic in the app while it holds a lock must not cost the capture.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,7 @@ use super::{LiveError, Options, Shared, Stage, lock};
 use crate::analysis::Analysis;
 use crate::capture::Header;
 use crate::event::{EndReason, Kind};
-use crate::platform::Clock;
+use crate::platform::{Clock, stay_awake};
 use crate::settings::Telemetry;
 use crate::units::{PeerId, Span, Time};
 use rtrb::{Producer, RingBuffer};
@@ -60,13 +60,13 @@ impl Run {
                 ended: Arc::clone(&ended),
                 split: Arc::clone(&shared.split),
             };
-            let own_header = header.clone();
+            let (own_header, hardware) = (header.clone(), options.hardware.clone());
             let (ready, is_ready) = mpsc::channel();
             let thread = thread::Builder::new().name("timing".into()).spawn(move || {
-                match Timing::new(&own_header, wiring, clock, queues) {
+                match Timing::new(&own_header, &hardware, wiring, clock, queues) {
                     Ok(timing) => {
                         drop(ready);
-                        timing.run();
+                        stay_awake(|| timing.run());
                     }
                     Err(cause) => drop(ready.send(cause)),
                 }

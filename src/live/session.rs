@@ -50,8 +50,8 @@ impl Session {
 
     fn on_loopback(profile: Profile, options: Options) -> Result<Self, LiveError> {
         let (port, code) = (Port::open((Ipv4Addr::LOCALHOST, 0).into())?, Code::random()?);
-        let (joiners, monitor_hz, address) =
-            (profile.peers.len() - 1, options.monitor_hz, port.address.to_string());
+        let (joiners, hardware, address) =
+            (profile.peers.len() - 1, options.hardware.clone(), port.address.to_string());
         let mut host = Self::start(Plan::Host { profile, port, code: code.clone(), wait: None }, options)?;
         host.invitation = None;
         for _ in 0..joiners {
@@ -61,8 +61,10 @@ impl Session {
                 role: Role::Play(None),
                 retry: Span::secs(5),
             };
-            host.companions
-                .push(Self::start(Plan::Join(invite), Options { monitor_hz, ..Options::default() })?);
+            host.companions.push(Self::start(
+                Plan::Join(invite),
+                Options { hardware: hardware.clone(), ..Options::default() },
+            )?);
         }
         Ok(host)
     }

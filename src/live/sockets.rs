@@ -1,6 +1,7 @@
 //! Making the sockets.
 
 use super::LiveError;
+use crate::platform::permission_remedy;
 use socket2::{Domain, Socket, Type};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
@@ -53,9 +54,12 @@ impl Port {
                     "cannot listen on {address}: the port is in use; stop what uses it, or \
                  listen on another"
                 ),
-                _ => format!(
+                kind => format!(
                     "cannot listen on {address}: {cause}; give an address of this machine and a \
-                 port above 1023"
+                 port above 1023{}",
+                    permission_remedy(std::env::consts::OS, kind)
+                        .map(|why| format!("; {why}"))
+                        .unwrap_or_default()
                 ),
             })
         })

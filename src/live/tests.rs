@@ -3,10 +3,11 @@
 use super::message::{Message, Receiver, Sender};
 use super::*;
 use crate::analysis::Summary;
-use crate::capture::GameId;
+use crate::capture::{GameId, PacerIs};
 use crate::event::EndReason;
 use crate::lockstep::wire;
-use crate::platform::Machine;
+use crate::platform::tests::phone;
+use crate::settings::PacerKind;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,9 +24,13 @@ fn host(profile: &str) -> (Session, SocketAddr) {
 }
 
 fn join_with(address: SocketAddr, code: &str, role: Role) -> Session {
+    join_on(Hardware::default(), address, code, role)
+}
+
+fn join_on(hardware: Hardware, address: SocketAddr, code: &str, role: Role) -> Session {
     let invite =
         Invite { address: address.to_string(), code: Code::parse(code).unwrap(), role, retry: Span::ZERO };
-    Session::start(Plan::Join(invite), Options::default()).unwrap()
+    Session::start(Plan::Join(invite), Options { hardware, ..Options::default() }).unwrap()
 }
 
 fn join(address: SocketAddr) -> Session {
@@ -210,7 +215,7 @@ fn another_wire_version_or_game_is_refused_with_both_named() {
     let answer = with_raw_connection(address, async |mut sender, mut receiver| {
         let game = GameId { name: "demo".into(), version: "0.9".into() };
         sender
-            .send(&Message::Join { role: Role::Play(None), game, machine: Machine::this(None) })
+            .send(&Message::Join { role: Role::Play(None), game, machine: Hardware::default().machine() })
             .await
             .unwrap();
         receiver.receive().await.unwrap()
@@ -318,7 +323,8 @@ fn the_players_never_wait_for_a_watcher_that_stops_reading() {
     let _joiner = join(address);
     until(|| ticks(&host) > 0);
     with_raw_connection(address, async |mut sender, mut receiver| {
-        let join = Message::Join { role: Role::Watch, game: GameId::demo(), machine: Machine::this(None) };
+        let join =
+            Message::Join { role: Role::Watch, game: GameId::demo(), machine: Hardware::default().machine() };
         for message in [join, Message::Ready { round_trip: Span::ZERO }, Message::Have(Default::default())] {
             sender.send(&message).await.unwrap();
         }
@@ -353,4 +359,41 @@ fn classic_runs_on_a_connection_of_its_own_and_a_clean_end_is_no_deadlock() {
             && summary.peers[0].slowdowns > 0
     );
     assert_eq!(end_of(&joiner), summary);
+}
+
+#[test]
+fn a_phone_is_paced_by_its_display_and_its_time_in_the_background_pauses_the_run() {
+    let (host, address) =
+        host("settings.interval = '40Hz'\npeer = [{}, { pacer = 'vsync', commands_per_second = 20 }]");
+    let hardware = phone(PacerKind::CocosAndroid);
+    let (handset, joiner) =
+        (hardware.handset.clone().unwrap(), join_on(hardware, address, CODE, Role::Play(None)));
+    until(|| ticks(&host) > 60);
+    handset.update(|now| now.background = true);
+    until(|| host.with_analysis(|run| (run.in_background(), run.paused_for())) == Some((Some(1), Some(1))));
+    let before = ticks(&host);
+    handset.update(|now| now.background = false);
+    until(|| ticks(&host) > before + 40);
+    host.stop();
+    let summary = end_of(&host);
+    assert_whole_and_in_step(&summary, EndReason::Stopped);
+    assert_eq!(summary, end_of(&joiner));
+    let (phone, seen) = (&summary.peers[1], summary.peers[1].conditions.unwrap());
+    assert_eq!((phone.pacer_is, phone.model.as_deref()), (PacerIs::Native, Some("Test phone")));
+    assert_eq!((seen.asked_hz, seen.refresh_hz.map(f64::round)), (Some(40.0), Some(40.0)));
+    assert!(phone.background_ms > 900.0 && summary.peers[0].pauses > 0);
+}
+
+#[test]
+fn a_native_win32_pacer_has_its_frames_from_the_real_sleep() {
+    let (host, address) =
+        host("duration = '2s'\npeer = [{}, { pacer = 'cocos-win32', timer_resolution = '1ms' }]");
+    let coarse =
+        Hardware { sleep_1ms: Some(|| thread::sleep(Duration::from_millis(30))), ..Hardware::default() };
+    let _joiner = join_on(coarse, address, CODE, Role::Play(None));
+    let summary = end_of(&host);
+    assert_whole_and_in_step(&summary, EndReason::Duration);
+    let pc = &summary.peers[1];
+    assert_eq!(pc.pacer_is, PacerIs::Native);
+    assert!(pc.timer_resolution_ms > Some(29.0) && pc.frame_interval_ms.unwrap().p50 > 29.0, "{pc:?}");
 }

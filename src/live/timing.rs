@@ -4,11 +4,8 @@ use super::transport::{Transport, Wiring};
 use crate::capture::Header;
 use crate::demo::{Demo, Scene};
 use crate::event::{EndReason, Kind};
-
-use crate::pacer::wait;
 use crate::peer::Peer;
-use crate::platform::{Clock, SPIN_MARGIN, prefer_this_thread};
-
+use crate::platform::{Clock, Hardware, SPIN_MARGIN, Signal, Signals, prefer_this_thread};
 use crate::settings::Change;
 use crate::units::{PeerId, Skew, Span, Tick, Time};
 use rtrb::{Consumer, Producer};
@@ -18,6 +15,8 @@ use std::sync::{Arc, OnceLock};
 
 /// The longest sleep, and so the longest that an order waits.
 const NAP: Span = Span::millis(20);
+/// Longer than the coarsest timer, so that `Sleep(1)` fits in it.
+const LONGEST_CALLBACK_WAIT: Span = Span::millis(50);
 /// After the end, datagrams in flight are counted until none has come for this long, or for at most that.
 const LINGER: (Span, Span) = (Span::millis(150), Span::secs(2));
 
@@ -46,9 +45,8 @@ pub struct Timing {
     start: Time,
     end: Time,
     transport: Transport,
-
+    signals: Signals,
     queues: Queues,
-
     dropped: u64,
     ticks_shown: Tick,
     buffer: Vec<u8>,
@@ -56,18 +54,25 @@ pub struct Timing {
 
 impl Timing {
     /// Call this on the thread that will run it. `clock` counts from the start of the run.
-    pub fn new(header: &Header, wiring: Wiring, clock: Clock, queues: Queues) -> io::Result<Self> {
-        let (me, profile) = (wiring.me, &header.profile);
+    pub fn new(
+        header: &Header,
+        hardware: &Hardware,
+        wiring: Wiring,
+        clock: Clock,
+        queues: Queues,
+    ) -> io::Result<Self> {
+        let (me, profile, pacers) = (wiring.me, &header.profile, header.pacers());
+        let signals = Signals::open(hardware, pacers[me], profile.settings.interval, clock);
         Ok(Self {
             me,
-            peer: profile.peer(me, header.pacers(), None),
+            peer: profile.peer(me, pacers, signals.source()),
             clock,
             skew: profile.peers[me].skew,
             start: Time::after_start(profile.peers[me].start),
             end: profile.duration.map_or(Time::NEVER, Time::after_start),
             transport: Transport::open(wiring, profile.network(), clock)?,
+            signals,
             queues,
-
             dropped: 0,
             ticks_shown: 0,
             buffer: Vec::new(),
@@ -77,6 +82,7 @@ impl Timing {
     pub fn run(mut self) {
         prefer_this_thread();
         let reason = loop {
+            self.take_signals();
             self.transport.deliver(&mut self.peer, self.skew);
             self.take_orders();
             self.act();
@@ -99,6 +105,17 @@ impl Timing {
             }
             let _ = self.queues.events.push(event);
         }
+    }
+
+    fn take_signals(&mut self) {
+        let own = |time: Time| self.skew.shown_at(time);
+        while let Some(signal) = self.signals.poll() {
+            match signal {
+                Signal::Callback(time) => self.peer.handle_callback(own(self.clock.now()), own(time)),
+                Signal::Condition(time, condition) => self.peer.handle_condition(own(time), condition),
+            }
+        }
+        self.signals.set_asked(self.peer.asked_interval());
     }
 
     fn take_orders(&mut self) {
@@ -139,6 +156,10 @@ impl Timing {
                 {
                     self.transport.network.change(None, link);
                 }
+                changes
+                    .iter()
+                    .filter_map(|change| change.interval)
+                    .for_each(|new| self.signals.set_interval(new));
             }
             // Waiting for the recorder would cause the hitch that we are here to measure.
             if self.dropped > 0
@@ -160,10 +181,12 @@ impl Timing {
     fn wait(&mut self) {
         let deadline = self.skew.reaches(self.peer.poll_deadline()).min(self.end);
         let left = deadline - self.clock.now();
-        if left > NAP + Span::millis(5) || (self.peer.is_listening() && left > SPIN_MARGIN) {
+        if self.peer.awaits_callback() {
+            self.signals.wait_for_callback(deadline.min(self.clock.now() + LONGEST_CALLBACK_WAIT));
+        } else if left > NAP + Span::millis(5) || (self.peer.is_listening() && left > SPIN_MARGIN) {
             self.clock.doze((left - SPIN_MARGIN).min(NAP));
         } else {
-            wait::until(&mut self.clock, deadline, SPIN_MARGIN);
+            self.signals.wait_until(deadline);
         }
     }
 

@@ -20,6 +20,7 @@ use tokio::sync::oneshot;
 
 /// Like a socket's buffer: what does not fit is lost, and counts as loss.
 const QUEUE: usize = 8_192;
+const AFTER_AN_ERROR: Span = Span::millis(2);
 
 /// The keys of the link to each neighbour.
 pub type LinkKeys = [Option<KeyPair>; MAX_PEERS];
@@ -52,14 +53,22 @@ impl Inbox {
         let refusals = Arc::<Refusals>::default();
         let (counts, reader) = (Arc::clone(&refusals), thread::current());
         // A runtime of its own, so that no other task can delay a time stamp.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let socket = runtime.block_on(async { tokio::net::UdpSocket::from_std(socket) })?;
         let receive = async move {
             // Large enough for any datagram: Windows fails on one that does not fit.
             let mut buffer = vec![0; 1 << 16];
             loop {
-                // Windows reports here that an earlier send met a closed port. The socket is still good.
-                let Ok((length, source)) = socket.recv_from(&mut buffer).await else { continue };
+                let (length, source) = match socket.recv_from(&mut buffer).await {
+                    Ok(received) => received,
+                    // Windows reports here that an earlier send met a closed port. The socket is still good.
+                    Err(error) if error.kind() == io::ErrorKind::ConnectionReset => continue,
+                    // iOS can take a suspended app's socket away, and then every call fails at once.
+                    Err(_) => {
+                        tokio::time::sleep(AFTER_AN_ERROR.to_duration()).await;
+                        continue;
+                    }
+                };
                 let arrived = clock.now();
                 if let Some((from, payload)) = unseal(&buffer[..length], me, &keys, &counts) {
                     let _ = arrivals.push(Datagram { arrived, from, source, payload: payload.to_vec() });

@@ -1,34 +1,15 @@
 //! How cocos2d-x 3.3 triggers frames on Windows, Android and iOS, flaws included.
 //!
-//! Each is generic over the one thing that it asks of the system: a [`CoarseTimer`] or a [`Display`].
+//! Each asks one thing of the system, a coarse timer or a display, which is its [`Source`].
 //! Their own times count from the first frame.
 
-use super::{Display, Frame, Pacer, Schedule};
+use super::{Frame, Pacer, Schedule, Source};
 use crate::units::{Exact, Interval, Span, Time};
-
-/// Windows' `Sleep(1)`.
-pub trait CoarseTimer: Send {
-    /// When a `Sleep(1)` that is called at `now` returns.
-    fn sleep_1ms(&mut self, now: Time) -> Time;
-}
-
-/// A system timer that ticks at an exact rate.
-pub struct SteadyTimer {
-    pub first: Time,
-    pub resolution: Span,
-}
-
-impl CoarseTimer for SteadyTimer {
-    fn sleep_1ms(&mut self, now: Time) -> Time {
-        let earliest = now + Span::millis(1) - self.first;
-        self.first + self.resolution * ((earliest.0 + self.resolution.0 - 1) / self.resolution.0)
-    }
-}
 
 /// The rule by which one platform places its next frame.
 pub trait Platform: Send {
     /// `frame` is when the last one began, and `free_at` when its work ended.
-    fn next_frame(&mut self, frame: Time, free_at: Time, interval: Exact) -> Time;
+    fn next_frame(&self, source: &mut impl Source, frame: Time, free_at: Time, interval: Exact) -> Time;
 
     fn begin_frame(&mut self, _now: Time, _interval: Exact) {}
 
@@ -38,28 +19,33 @@ pub trait Platform: Send {
 }
 
 /// A cocos2d-x main loop: one tick a frame, wherever the platform puts the frames.
-pub struct Cocos<P> {
+pub struct Cocos<P, S> {
     platform: P,
+    source: S,
     planned: Option<Time>,
     frame: Option<Time>,
 }
 
-impl<P> Cocos<P> {
-    pub fn new(platform: P) -> Self {
-        Self { platform, planned: None, frame: None }
+impl<P, S> Cocos<P, S> {
+    pub fn new(platform: P, source: S) -> Self {
+        Self { platform, source, planned: None, frame: None }
     }
 }
 
-impl<P: Platform> Pacer for Cocos<P> {
+impl<P: Platform, S: Source> Pacer for Cocos<P, S> {
     fn next_frame(&mut self, schedule: &Schedule, free_at: Time) -> Time {
-        *self.planned.insert(
-            self.frame.map_or(free_at, |frame| self.platform.next_frame(frame, free_at, schedule.asked())),
-        )
+        let after = |frame| self.platform.next_frame(&mut self.source, frame, free_at, schedule.asked());
+        *self.planned.insert(self.frame.map_or(free_at, after))
+    }
+
+    fn handle_callback(&mut self, time: Time) {
+        self.source.handle_callback(time);
     }
 
     fn begin_frame(&mut self, now: Time, schedule: &Schedule) -> Span {
         // The microseconds by which an emulation wakes late are no part of what it emulates.
-        let now = self.planned.filter(|&planned| now - planned < Span::micros(500)).unwrap_or(now);
+        let is_noise = |planned: &Time| !self.source.is_real() && now - *planned < Span::micros(500);
+        let now = self.planned.filter(is_noise).unwrap_or(now);
         if self.frame.replace(now).is_some() {
             self.platform.begin_frame(now, schedule.asked());
         }
@@ -88,24 +74,23 @@ impl<P: Platform> Pacer for Cocos<P> {
 }
 
 /// Sleeps a millisecond at a time until an interval has passed since its mark.
-pub struct Win32<T> {
-    timer: T,
+pub struct Win32 {
     start: Time,
     mark: Exact,
 }
 
-impl<T> Win32<T> {
-    pub fn new(timer: T, start: Time) -> Self {
-        Self { timer, start, mark: Exact::default() }
+impl Win32 {
+    pub fn new(start: Time) -> Self {
+        Self { start, mark: Exact::default() }
     }
 }
 
-impl<T: CoarseTimer> Platform for Win32<T> {
-    fn next_frame(&mut self, _: Time, mut now: Time, interval: Exact) -> Time {
+impl Platform for Win32 {
+    fn next_frame(&self, timer: &mut impl Source, _: Time, mut now: Time, interval: Exact) -> Time {
         let mut until = self.mark;
         until += interval;
-        while Exact::from(now - self.start).is_at_most(until) {
-            now = self.timer.sleep_1ms(now);
+        while now != Time::NEVER && Exact::from(now - self.start).is_at_most(until) {
+            now = timer.sleep_1ms(now);
         }
         now
     }
@@ -125,21 +110,14 @@ fn sixtieth() -> Exact {
 
 /// Follows the display at 60 Hz or more, whatever the display's rate, and otherwise sleeps in whole
 /// milliseconds.
-pub struct Android<D> {
-    display: D,
-    mark: Time,
+pub struct Android {
+    pub mark: Time,
 }
 
-impl<D> Android<D> {
-    pub fn new(display: D, start: Time) -> Self {
-        Self { display, mark: start }
-    }
-}
-
-impl<D: Display> Platform for Android<D> {
-    fn next_frame(&mut self, _: Time, free_at: Time, interval: Exact) -> Time {
-        let callback = self.display.callback_from(free_at + Span(1));
-        if interval.is_at_most(sixtieth()) {
+impl Platform for Android {
+    fn next_frame(&self, display: &mut impl Source, _: Time, free_at: Time, interval: Exact) -> Time {
+        let callback = display.callback_from(free_at + Span(1));
+        if callback == Time::NEVER || interval.is_at_most(sixtieth()) {
             return callback;
         }
         let mut left = interval;
@@ -155,14 +133,14 @@ impl<D: Display> Platform for Android<D> {
 }
 
 /// Takes every nth refresh, where n is the interval in sixtieths of a second, rounded down.
-pub struct Ios<D>(pub D);
+pub struct Ios;
 
-impl<D: Display> Platform for Ios<D> {
-    fn next_frame(&mut self, frame: Time, free_at: Time, interval: Exact) -> Time {
+impl Platform for Ios {
+    fn next_frame(&self, display: &mut impl Source, frame: Time, free_at: Time, interval: Exact) -> Time {
         let mut next = frame;
         for _ in 0..interval.holds(sixtieth()).max(1) {
-            next = self.0.callback_from(next + Span(1));
+            next = display.callback_from(next + Span(1));
         }
-        if next > free_at { next } else { self.0.callback_from(free_at + Span(1)) }
+        if next > free_at { next } else { display.callback_from(free_at + Span(1)) }
     }
 }

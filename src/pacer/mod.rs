@@ -2,13 +2,15 @@
 
 mod cocos;
 mod schedule;
+mod source;
 mod spec;
 mod vsync;
 pub mod wait;
 
 pub use schedule::{Pace, Schedule};
-pub use spec::{Reach, Spec};
-pub use vsync::{Display, RecordedDisplay, SteadyDisplay, Vsync};
+pub use source::{Real, RecordedDisplay, Source, SteadyDisplay};
+pub use spec::{Reach, Spec, Woke, solo};
+pub use vsync::Vsync;
 
 use crate::units::{Span, Time};
 
@@ -32,8 +34,17 @@ impl Frame {
 }
 
 pub trait Pacer: Send {
-    /// When to wake next, given that the thread is free from `free_at`.
+    /// When to wake next, given that the thread is free from `free_at`. A native pacer says [`Time::NEVER`]
+    /// while it waits for a callback, and is asked again after each.
     fn next_frame(&mut self, schedule: &Schedule, free_at: Time) -> Time;
+
+    /// A real display has refreshed, or a real `Sleep(1)` has returned.
+    fn handle_callback(&mut self, _time: Time) {}
+
+    /// The time by which to pace a frame that was `planned`, and begins `now`.
+    fn stamp(&self, now: Time, _planned: Time) -> Time {
+        now
+    }
 
     /// A frame begins. Returns how far the schedule has to move, because the frame is so late that
     /// catching up would be a burst.

@@ -1,12 +1,15 @@
-//! A pacer on a modelled timer or display, and the rates that it can reach there.
+//! A pacer on a timer or display, and the rates that it can reach there.
 
-use super::cocos::{Android, Cocos, Ios, SteadyTimer, Win32};
-use super::{Display, Frame, Pacer, Precise, Schedule, SteadyDisplay, Vsync};
+use super::cocos::{Android, Cocos, Ios, Win32};
+use super::source::SteadyTimer;
+use super::{Frame, Pacer, Precise, Schedule, Source, SteadyDisplay, Vsync};
 use crate::settings::PacerKind;
 use crate::units::{Interval, Span, Time};
 
 /// Enough ticks for the pattern of a coarse timer to repeat.
 const MODELLED_TICKS: usize = 301;
+/// On a 60.02 Hz display, one 60 Hz tick in 3,000 waits an extra refresh. Play is smooth with up to this share.
+const RARE: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
@@ -29,21 +32,22 @@ impl Spec {
     pub const USUAL_REFRESH_HZ: f64 = 60.0;
     pub const USUAL_TIMER: Span = Span::millis(1);
 
+    /// On its model.
     pub fn build(self, start: Time) -> Box<dyn Pacer> {
-        self.build_on(SteadyDisplay::new(start, Interval::from_hz(self.refresh_hz)), start)
+        if self.kind == PacerKind::CocosWin32 {
+            self.build_on(SteadyTimer { first: start, resolution: self.timer_resolution }, start)
+        } else {
+            self.build_on(SteadyDisplay::new(start, Interval::from_hz(self.refresh_hz)), start)
+        }
     }
 
-    pub fn build_on(self, display: impl Display + 'static, start: Time) -> Box<dyn Pacer> {
-        let refresh = Interval::from_hz(self.refresh_hz);
+    pub fn build_on(self, source: impl Source + 'static, start: Time) -> Box<dyn Pacer> {
         match self.kind {
             PacerKind::Precise => Box::new(Precise),
-            PacerKind::Vsync => Box::new(Vsync::new(display, refresh.span())),
-            PacerKind::CocosWin32 => Box::new(Cocos::new(Win32::new(
-                SteadyTimer { first: start, resolution: self.timer_resolution },
-                start,
-            ))),
-            PacerKind::CocosAndroid => Box::new(Cocos::new(Android::new(display, start))),
-            PacerKind::CocosIos => Box::new(Cocos::new(Ios(display))),
+            PacerKind::Vsync => Box::new(Vsync::new(source, Interval::from_hz(self.refresh_hz).span())),
+            PacerKind::CocosWin32 => Box::new(Cocos::new(Win32::new(start), source)),
+            PacerKind::CocosAndroid => Box::new(Cocos::new(Android { mark: start }, source)),
+            PacerKind::CocosIos => Box::new(Cocos::new(Ios, source)),
         }
     }
 
@@ -52,12 +56,14 @@ impl Spec {
         match self.kind {
             PacerKind::Precise => Reach { period: span, longest_gap: span, hz: interval.hz() },
             PacerKind::Vsync => {
-                let longest_gap = Span::secs(1).scaled((refreshes - 1e-9).ceil() / self.refresh_hz);
+                let longest_gap = Span::secs(1).scaled((refreshes - RARE).ceil().max(1.0) / self.refresh_hz);
                 Reach { period: span, longest_gap, hz: self.refresh_hz / refreshes.round().max(1.0) }
             }
             _ => {
                 // The first gap is left out, since a mark starts at 0.
-                let ticks = self.solo(interval, Time::ZERO, MODELLED_TICKS + 1, |planned| planned);
+                let pacer = self.build(Time::ZERO);
+                let ticks =
+                    solo(pacer, interval, Time::ZERO, MODELLED_TICKS + 1, |_, planned| Woke::Frame(planned));
                 let period = (ticks[MODELLED_TICKS] - ticks[1]) / (MODELLED_TICKS as i64 - 1);
                 let longest_gap =
                     ticks[1..].windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or_default();
@@ -65,28 +71,42 @@ impl Spec {
             }
         }
     }
+}
 
-    /// When `count` ticks begin under this pacer alone. `wait` gets to a time, and says when it got there.
-    pub fn solo(
-        self,
-        interval: Interval,
-        start: Time,
-        count: usize,
-        mut wait: impl FnMut(Time) -> Time,
-    ) -> Vec<Time> {
-        let (mut pacer, mut schedule) = (self.build(start), Schedule::new(start, interval));
-        let (mut ticks, mut frame, mut now) = (Vec::new(), Frame::default(), start);
-        while ticks.len() < count {
-            now = wait(pacer.next_frame(&schedule, now));
-            let late = pacer.begin_frame(now, &schedule);
-            schedule.slip(late);
-            frame.begin(now);
-            while ticks.len() < count && pacer.takes_tick(frame, &schedule) {
-                frame.take_tick();
-                ticks.push(now);
-                schedule.advance(interval, 0);
-            }
+/// How a wait ended.
+pub enum Woke {
+    /// The planned frame begins at this time.
+    Frame(Time),
+    /// The pacer may have had a callback.
+    Early,
+    GaveUp,
+}
+
+/// When `count` ticks begin under a pacer alone. `wait` gets to the time that the pacer plans.
+pub fn solo(
+    mut pacer: Box<dyn Pacer>,
+    interval: Interval,
+    start: Time,
+    count: usize,
+    mut wait: impl FnMut(&mut dyn Pacer, Time) -> Woke,
+) -> Vec<Time> {
+    let mut schedule = Schedule::new(start, interval);
+    let (mut ticks, mut frame, mut now) = (Vec::new(), Frame::default(), start);
+    while ticks.len() < count {
+        let planned = pacer.next_frame(&schedule, now);
+        now = match wait(&mut *pacer, planned) {
+            Woke::Frame(now) => now,
+            Woke::Early => continue,
+            Woke::GaveUp => break,
+        };
+        frame.begin(pacer.stamp(now, planned));
+        let late = pacer.begin_frame(frame.began, &schedule);
+        schedule.slip(late);
+        while ticks.len() < count && pacer.takes_tick(frame, &schedule) {
+            frame.take_tick();
+            ticks.push(now);
+            schedule.advance(interval, 0);
         }
-        ticks
     }
+    ticks
 }

@@ -1,48 +1,7 @@
 //! Frames come from the display, and ticks are counted against the clock.
 
-use super::{Frame, Pacer, Schedule};
-use crate::trace::Beats;
-use crate::units::{Interval, Span, Time};
-
-/// A source of display callbacks.
-pub trait Display: Send {
-    /// The first callback at or after `time`.
-    fn callback_from(&mut self, time: Time) -> Time;
-}
-
-/// A display that refreshes at an exact rate.
-pub struct SteadyDisplay {
-    first: Time,
-    refresh: Interval,
-}
-
-impl SteadyDisplay {
-    pub fn new(first: Time, refresh: Interval) -> Self {
-        Self { first, refresh }
-    }
-}
-
-impl Display for SteadyDisplay {
-    fn callback_from(&mut self, time: Time) -> Time {
-        let mut count = ((time - self.first).as_secs() * self.refresh.hz()) as u64;
-        loop {
-            let callback = self.first + self.refresh.exact().times(count).rounded();
-            if callback >= time {
-                return callback;
-            }
-            count += 1;
-        }
-    }
-}
-
-/// The frames of a log.
-pub struct RecordedDisplay(pub Beats);
-
-impl Display for RecordedDisplay {
-    fn callback_from(&mut self, time: Time) -> Time {
-        self.0.time_of(self.0.first_from(time))
-    }
-}
+use super::{Frame, Pacer, Schedule, Source};
+use crate::units::{Span, Time};
 
 pub struct Vsync<D> {
     display: D,
@@ -59,7 +18,15 @@ impl<D> Vsync<D> {
     }
 }
 
-impl<D: Display> Pacer for Vsync<D> {
+impl<D: Source> Pacer for Vsync<D> {
+    fn handle_callback(&mut self, time: Time) {
+        self.display.handle_callback(time);
+    }
+
+    fn stamp(&self, now: Time, planned: Time) -> Time {
+        if self.display.is_real() { planned } else { now }
+    }
+
     fn next_frame(&mut self, _: &Schedule, free_at: Time) -> Time {
         let Some(last) = self.last_frame else { return self.display.callback_from(free_at) };
         self.idle = free_at - last < self.period / 2;

@@ -119,6 +119,14 @@ impl<G: Game> MainLoop<G> for ClassicLoop {
         None
     }
 
+    fn awaits_callback(&self) -> bool {
+        self.next_frame == Time::NEVER
+    }
+
+    fn set_next_frame(&mut self, time: Time) {
+        self.next_frame = time;
+    }
+
     fn receive(
         &mut self,
         machine: &mut Machine<G>,

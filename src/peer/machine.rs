@@ -38,9 +38,9 @@ pub struct Due<'a> {
 impl<G: Game> Machine<G> {
     /// Returns how far the schedule has to move for a frame this late.
     pub fn begin_frame(&mut self, now: Time, planned: Time) -> Span {
-        self.frame.begin(now);
+        self.frame.begin(self.pacer.stamp(now, planned));
         self.log.push_back((now, Kind::Frame { late_ns: now - planned }));
-        self.pacer.begin_frame(now, &self.schedule)
+        self.pacer.begin_frame(self.frame.began, &self.schedule)
     }
 
     /// The frame's work ends at `free_at`. Returns when the next begins.

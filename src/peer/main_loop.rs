@@ -13,6 +13,12 @@ pub trait MainLoop<G>: Send {
     /// Does what is due, which is at most one tick. Returns a reason if the run is over.
     fn wake(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) -> Option<EndReason>;
 
+    /// Whether the next frame has no time yet, since a real display or timer has yet to call.
+    fn awaits_callback(&self) -> bool;
+
+    /// Gives that frame its time.
+    fn set_next_frame(&mut self, time: Time);
+
     /// `timed` is false if it may have waited in the socket, so that `arrived` is too late to time it by.
     fn receive(
         &mut self,

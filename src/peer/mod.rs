@@ -15,12 +15,12 @@ mod strict_loop;
 pub use bot::Habits;
 pub use setup::{Cue, Setup};
 
-use crate::event::{Absence, EndReason, Kind, Log, Refused};
+use crate::event::{Absence, Condition, EndReason, Kind, Log, Refused};
 use crate::game::Game;
 use crate::lockstep::Verdict;
 use crate::pacer::{Frame, Pacer, Schedule};
 use crate::settings::{Change, Protocol};
-use crate::units::{PeerId, Span, Tick, Time};
+use crate::units::{Exact, PeerId, Span, Tick, Time};
 use bot::Bot;
 use classic_loop::ClassicLoop;
 use history::History;
@@ -33,6 +33,8 @@ const REPORT_EVERY: Span = Span::millis(500);
 const OVERSLEEP: Span = Span::millis(50);
 /// For this long after a freeze, arrivals may have been waiting in the socket.
 const THAW: Span = Span::millis(20);
+/// A peer that waits for a callback wakes this often, or a frozen process would pass for a silent display.
+const HEARTBEAT: Span = Span::millis(40);
 
 pub struct Peer<G> {
     machine: Machine<G>,
@@ -41,6 +43,9 @@ pub struct Peer<G> {
     script: Vec<(Time, Cue)>,
     next_report: Time,
     thawed: Option<Time>,
+    last_callback: Time,
+    /// Since when the app has really been in the background.
+    in_background: Option<Time>,
     refused: Refused,
     mismatch_reported: bool,
     /// The tick on which the driver has seen the states part, and whether its states are recorded.
@@ -80,6 +85,8 @@ impl<G: Game> Peer<G> {
             script,
             next_report,
             thawed: None,
+            last_callback: start,
+            in_background: None,
             refused,
             mismatch_reported: false,
             split: None,
@@ -105,9 +112,23 @@ impl<G: Game> Peer<G> {
         self.main_loop.is_listening()
     }
 
+    /// Whether the next frame depends on a callback that has yet to come.
+    pub fn awaits_callback(&self) -> bool {
+        self.is_active() && self.main_loop.awaits_callback()
+    }
+
+    /// What the pacer is asked for, adjustments included.
+    pub fn asked_interval(&self) -> Exact {
+        self.machine.schedule.asked()
+    }
+
+    fn is_active(&self) -> bool {
+        self.ended.is_none() && self.in_background.is_none()
+    }
+
     /// When `handle_wake` is next needed. It may be in the past.
     pub fn poll_deadline(&self) -> Time {
-        if self.ended.is_none() && self.main_loop.has_backlog() {
+        if self.is_active() && self.main_loop.has_backlog() {
             self.machine.free_at
         } else {
             self.next_timer()
@@ -115,11 +136,14 @@ impl<G: Game> Peer<G> {
     }
 
     fn next_timer(&self) -> Time {
-        if self.ended.is_some() {
+        if !self.is_active() {
             return Time::NEVER;
         }
-        let cue = self.script.last().map_or(Time::NEVER, |cue| cue.0);
-        self.main_loop.deadline(&self.machine).min(cue).max(self.machine.free_at)
+        let mut next = self.script.last().map_or(Time::NEVER, |cue| cue.0);
+        if self.main_loop.awaits_callback() {
+            next = next.min(self.machine.free_at.max(self.last_callback) + HEARTBEAT);
+        }
+        self.main_loop.deadline(&self.machine).min(next).max(self.machine.free_at)
     }
 
     /// Does what is due, which is at most one tick. `clock` is read again after a tick, to measure it.
@@ -127,7 +151,7 @@ impl<G: Game> Peer<G> {
         let now = clock();
         self.notice_oversleep(now);
         self.follow_script(now);
-        if self.ended.is_some() || now < self.machine.free_at {
+        if !self.is_active() || now < self.machine.free_at {
             return;
         }
         self.machine.free_at = now;
@@ -137,6 +161,35 @@ impl<G: Game> Peer<G> {
         match self.main_loop.wake(&mut self.machine, now, &clock) {
             Some(reason) => self.stop(now, reason),
             None => self.report_mismatch(now),
+        }
+    }
+
+    /// For a native pacer: its display refreshed, or its `Sleep(1)` returned, at `time`.
+    pub fn handle_callback(&mut self, now: Time, time: Time) {
+        self.notice_oversleep(now);
+        self.last_callback = now;
+        self.machine.pacer.handle_callback(time);
+        if self.main_loop.awaits_callback() {
+            self.main_loop.set_next_frame(self.machine.end_frame(self.machine.idle_since));
+        }
+    }
+
+    /// In the background a peer runs and sends nothing, as if the system had suspended it.
+    pub fn handle_condition(&mut self, time: Time, condition: Condition) {
+        if self.ended.is_some() {
+            return;
+        }
+        if condition.background {
+            self.in_background.get_or_insert(time.max(self.machine.free_at));
+        } else {
+            self.leave_background(time);
+        }
+        self.machine.log.push_back((time, Kind::Condition(condition)));
+    }
+
+    fn leave_background(&mut self, now: Time) {
+        if let Some(since) = self.in_background.take().filter(|&since| since < now) {
+            self.come_back(Absence::Background, since, now);
         }
     }
 
@@ -157,7 +210,8 @@ impl<G: Game> Peer<G> {
 
     /// Whether a packet may have waited in the socket, so that `arrived` is too late to time it by.
     pub fn may_have_waited(&self, arrived: Time) -> bool {
-        self.thawed.is_some_and(|thawed| (thawed - THAW..thawed + THAW).contains(&arrived))
+        self.in_background.is_some()
+            || self.thawed.is_some_and(|thawed| (thawed - THAW..thawed + THAW).contains(&arrived))
     }
 
     /// Something that only the driver saw, for the record.
@@ -205,6 +259,7 @@ impl<G: Game> Peer<G> {
     /// Runs and sends nothing more. Datagrams in flight are still counted until `finish`.
     pub fn stop(&mut self, now: Time, reason: EndReason) {
         if self.ended.is_none() {
+            self.leave_background(now);
             self.ended = Some((now, reason));
             self.main_loop.report_open_stall(&mut self.machine, now);
         }
@@ -224,7 +279,7 @@ impl<G: Game> Peer<G> {
 
     /// Writes the next packet into `out` and says whom it is for.
     pub fn poll_send(&mut self, now: Time, out: &mut Vec<u8>) -> Option<PeerId> {
-        if self.ended.is_some() { None } else { self.main_loop.poll_send(&self.machine, now, out) }
+        if self.is_active() { self.main_loop.poll_send(&self.machine, now, out) } else { None }
     }
 
     pub fn poll_event(&mut self) -> Option<(Time, Kind)> {
@@ -253,14 +308,17 @@ impl<G: Game> Peer<G> {
             return;
         }
         let deadline = self.next_timer();
-        let span_ns = now - deadline;
-        if span_ns > OVERSLEEP {
-            self.machine.log.push_back((deadline, Kind::Away { why: Absence::Overslept, span_ns }));
-            self.main_loop.excuse_silence(now, span_ns);
-            self.machine.bot.skip_to(now);
-            self.machine.free_at = now;
-            self.thawed = Some(now);
+        if now - deadline > OVERSLEEP {
+            self.come_back(Absence::Overslept, deadline, now);
         }
+    }
+
+    fn come_back(&mut self, why: Absence, since: Time, now: Time) {
+        self.machine.log.push_back((since, Kind::Away { why, span_ns: now - since }));
+        self.main_loop.excuse_silence(now, now - since);
+        self.machine.bot.skip_to(now);
+        self.machine.free_at = self.machine.free_at.max(now);
+        self.thawed = Some(now);
     }
 
     fn report_traffic(&mut self, now: Time) {

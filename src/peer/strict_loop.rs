@@ -221,6 +221,22 @@ impl<G: Game> MainLoop<G> for StrictLoop {
         None
     }
 
+    fn awaits_callback(&self) -> bool {
+        matches!(
+            self.phase,
+            Phase::Idle { next_frame: Time::NEVER }
+                | Phase::Stalled(Stall { next_frame: Some(Time::NEVER), .. })
+        )
+    }
+
+    fn set_next_frame(&mut self, time: Time) {
+        if let Phase::Idle { next_frame } | Phase::Stalled(Stall { next_frame: Some(next_frame), .. }) =
+            &mut self.phase
+        {
+            *next_frame = time;
+        }
+    }
+
     fn receive(
         &mut self,
         machine: &mut Machine<G>,

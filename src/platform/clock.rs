@@ -1,8 +1,8 @@
-//! The system's monotonic clock, and waiting on it.
+//! The system's monotonic clock, which goes on through a suspend, and waiting on it.
 
+use super::system;
 use crate::pacer::wait::Timer;
 use crate::units::{Span, Time};
-use std::time::Instant;
 use thread_priority::ThreadPriority;
 
 /// A sleep usually ends less than this late, so the last of a wait is spun.
@@ -10,22 +10,26 @@ pub const SPIN_MARGIN: Span = Span::micros(if cfg!(windows) { 1_000 } else { 200
 
 #[derive(Clone, Copy)]
 pub struct Clock {
-    epoch: Instant,
     zero: Span,
 }
 
 impl Clock {
     pub fn start() -> Self {
-        Self { epoch: Instant::now(), zero: Span::ZERO }
+        Self { zero: system::now() }
     }
 
     /// The same clock, counting from the moment when this one shows `zero`.
     pub fn counting_from(self, zero: Time) -> Self {
-        Self { zero: self.zero + zero.since_start(), ..self }
+        Self { zero: self.zero + zero.since_start() }
     }
 
     pub fn now(&self) -> Time {
-        Time::after_start(Span::from(self.epoch.elapsed()) - self.zero)
+        self.shown_at(system::now())
+    }
+
+    /// What it showed at a reading of the system's clock.
+    pub(super) fn shown_at(&self, reading: Span) -> Time {
+        Time::after_start(reading - self.zero)
     }
 
     /// Sleeps for at most about `span`. Unparking the thread ends it early.

@@ -1,17 +1,22 @@
 //! What this device's timers can do, measured.
 
-use super::{Clock, SPIN_MARGIN, monitor_rate_for, pacer_is, prefer_this_thread};
+use super::{Clock, Hardware, Machine, Signal, Signals, prefer_this_thread};
 use crate::analysis::{Metric, Stats};
 use crate::capture::{PacerIs, Source};
-use crate::pacer::{Spec, wait};
+use crate::pacer::{Pacer, Woke, solo};
+use crate::profile::{Player, Profile};
 use crate::settings::{Named, PacerKind};
-use crate::units::{Interval, Span};
+use crate::units::{Interval, Span, Time};
 use serde::Serialize;
 
 const SLEEP: Span = Span::millis(1);
 const SLEEPS: usize = 300;
 /// Each pacer is run for about this long at each interval.
 const PACED_FOR: Span = Span::millis(500);
+/// A phone takes a moment to give the rate that it is asked for.
+const SETTLING: Span = Span::millis(500);
+/// A display that is silent for this long is off.
+const PATIENCE: Span = Span::secs(1);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Probe {
@@ -21,8 +26,11 @@ pub struct Probe {
     pub clock_step_ns: i64,
     /// How much longer than 1 ms a sleep of 1 ms takes.
     pub sleep_overshoot_ms: Option<Stats>,
-    /// As the system reports it. It is known only where there is a window.
+    /// On Windows: the time between the returns of `Sleep(1)`.
+    pub timer_resolution_ms: Option<f64>,
+    /// Measured on a phone, and as the system reports it where there is a window.
     pub display_hz: Option<f64>,
+    pub display_is_measured: bool,
     pub pacers: Vec<Paced>,
 }
 
@@ -32,8 +40,9 @@ pub struct Paced {
     pub pacer_is: PacerIs,
     pub interval: Interval,
     pub requested_hz: f64,
-    pub achieved_hz: f64,
-    pub longest_gap_ms: f64,
+    /// `None` if the display stopped calling.
+    pub achieved_hz: Option<f64>,
+    pub longest_gap_ms: Option<f64>,
 }
 
 pub fn usual_intervals() -> Vec<Interval> {
@@ -58,40 +67,62 @@ fn sleep_overshoot(clock: Clock) -> Option<Stats> {
     overshoot.stats(None)
 }
 
-fn pace(mut clock: Clock, spec: Spec, interval: Interval) -> Paced {
-    let gaps = (PACED_FOR.0 / interval.span().0).clamp(3, 120) as usize;
+fn pace(hardware: &Hardware, machine: &Machine, kind: PacerKind, interval: Interval) -> Paced {
+    let mut player = Player { pacer: kind, ..Profile::plain().peers.remove(0) };
+    let (device, clock) = (machine.playing(&player), Clock::start());
+    device.fit(&mut player);
+    let spec = player.pacer(None);
+    let mut signals = Signals::open(hardware, spec, interval, clock);
+    if kind.follows_a_display() && device.pacer_is == PacerIs::Native {
+        signals.wait_until(clock.now() + SETTLING);
+    }
+    let (start, gaps) = (clock.now(), (PACED_FOR.0 / interval.span().0).clamp(3, 120) as usize);
+    let pacer = signals.source().map_or_else(|| spec.build(start), |source| spec.build_on(source, start));
+    let mut last_sign = start;
+    let wait = |pacer: &mut dyn Pacer, planned: Time| {
+        if planned != Time::NEVER {
+            signals.wait_until(planned);
+            last_sign = clock.now();
+            return Woke::Frame(last_sign);
+        }
+        signals.wait_for_callback(last_sign + PATIENCE);
+        while let Some(signal) = signals.poll() {
+            if let Signal::Callback(time) = signal {
+                pacer.handle_callback(time);
+                last_sign = clock.now();
+            }
+        }
+        if clock.now() - last_sign < PATIENCE { Woke::Early } else { Woke::GaveUp }
+    };
+    let ticks = solo(pacer, interval, start, gaps + 2, wait);
     // The first gap is left out, since a pacer's mark starts at 0.
-    let ticks = spec.solo(interval, clock.now(), gaps + 2, |planned| {
-        wait::until(&mut clock, planned, SPIN_MARGIN);
-        clock.now()
-    });
+    let ticks = ticks.get(1..gaps + 2);
     Paced {
-        pacer: spec.kind,
-        pacer_is: pacer_is(spec.kind),
+        pacer: kind,
+        pacer_is: device.pacer_is,
         interval,
         requested_hz: interval.hz(),
-        achieved_hz: gaps as f64 / (ticks[gaps + 1] - ticks[1]).as_secs(),
-        longest_gap_ms: ticks[1..].windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or_default().as_ms(),
+        achieved_hz: ticks.map(|ticks| gaps as f64 / (ticks[gaps] - ticks[0]).as_secs()),
+        longest_gap_ms: ticks
+            .and_then(|ticks| ticks.windows(2).map(|pair| pair[1] - pair[0]).max())
+            .map(Span::as_ms),
     }
 }
 
 /// Takes about 3 s for each interval, on the calling thread, which gets the priority of a run's.
-pub fn probe(intervals: &[Interval], display_hz: Option<f64>) -> Probe {
+pub fn probe(intervals: &[Interval], hardware: &Hardware) -> Probe {
     prefer_this_thread();
-    let clock = Clock::start();
-    let spec = |kind: PacerKind| {
-        let refresh_hz = monitor_rate_for(kind, display_hz).unwrap_or(Spec::USUAL_REFRESH_HZ);
-        Spec { kind, refresh_hz, timer_resolution: Spec::USUAL_TIMER }
-    };
+    let (clock, machine) = (Clock::start(), hardware.machine());
     let cases =
-        PacerKind::ALL.iter().flat_map(|&kind| intervals.iter().map(move |&interval| (spec(kind), interval)));
+        PacerKind::ALL.iter().flat_map(|&kind| intervals.iter().map(move |&interval| (kind, interval)));
     Probe {
         source: Source::Measured,
         platform: std::env::consts::OS,
         clock_step_ns: clock_step(clock).0,
         sleep_overshoot_ms: sleep_overshoot(clock),
-        display_hz,
-
-        pacers: cases.map(|(spec, interval)| pace(clock, spec, interval)).collect(),
+        timer_resolution_ms: machine.timer_resolution_ms,
+        display_hz: machine.display_hz,
+        display_is_measured: hardware.handset.is_some(),
+        pacers: cases.map(|(kind, interval)| pace(hardware, &machine, kind, interval)).collect(),
     }
 }

@@ -5,9 +5,10 @@ macro_rules! profiles {
 }
 
 /// Names and texts.
-pub const BUILT_IN: [(&str, &str); 29] = profiles!(
+pub const BUILT_IN: [(&str, &str); 30] = profiles!(
     "demo",
     "pair",
+    "phone",
     "wifi",
     "mobile",
     "far",

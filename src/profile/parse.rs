@@ -209,7 +209,7 @@ fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
         name: section.text("name", 64)?.unwrap_or_else(|| default_name(index)),
         pacer: section.choice("pacer")?.unwrap_or(PacerKind::Precise),
         refresh_hz: section.number("refresh_hz", settings::REFRESH_HZ)?,
-        timer_resolution: section.span("timer_resolution", Span::micros(1)..=Span::secs(1))?,
+        timer_resolution: section.span("timer_resolution", settings::TIMER_RESOLUTION)?,
         work: section.span("work", WORK)?.unwrap_or_default(),
         check_work: section.span("check_work", WORK)?.unwrap_or_default(),
         habits: Habits {

@@ -4,7 +4,7 @@ use super::{Incident, IncidentKind, Profile};
 use crate::demo::Demo;
 use crate::event::Absence;
 use crate::link::{Network, Outage, Shift};
-use crate::pacer::{RecordedDisplay, Spec};
+use crate::pacer::{Source, Spec};
 use crate::peer::{Cue, Peer, Setup};
 use crate::settings::{Change, Impairment, Protocol};
 use crate::units::{HOST, PeerId, Skew, Time};
@@ -24,10 +24,16 @@ impl Incident {
 
 impl Profile {
     /// Peer `me`, ready for its first frame. `pacers` are every peer's, as their devices have them.
-    pub(crate) fn peer(&self, me: PeerId, pacers: Vec<Spec>, display: Option<RecordedDisplay>) -> Peer<Demo> {
+    /// With no `source`, its pacer runs on a model.
+    pub(crate) fn peer(
+        &self,
+        me: PeerId,
+        pacers: Vec<Spec>,
+        source: Option<impl Source + 'static>,
+    ) -> Peer<Demo> {
         let setup = self.setup(me, pacers);
         let (spec, start) = (setup.pacers[me], setup.starts[me]);
-        let pacer = display.map_or_else(|| spec.build(start), |display| spec.build_on(display, start));
+        let pacer = source.map_or_else(|| spec.build(start), |source| spec.build_on(source, start));
         Peer::new(setup, pacer, self.game(Some(me)))
     }
 

@@ -244,6 +244,9 @@ pub fn mark_words(analysis: &Analysis, mark: Mark) -> (String, Tone) {
         Mark::Left { peer } => (format!("{} has left", name(peer)), Tone::Warning),
         Mark::Jam { peer } => (format!("{} jams", name(peer)), Tone::Bad),
         Mark::Deadlock { peer } => (format!("{} deadlocks", name(peer)), Tone::Bad),
+        Mark::Background { peer } => (format!("{} in the background", name(peer)), Tone::Warning),
+        Mark::Display { peer, hz } => (format!("{}'s display at {hz:.0} Hz", name(peer)), Tone::Plain),
+        Mark::Heat { peer, thermal } => (format!("{}'s heat {thermal}", name(peer)), Tone::Warning),
         Mark::Desync => ("desync".into(), Tone::Bad),
     }
 }

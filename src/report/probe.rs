@@ -4,7 +4,7 @@ use super::{figure, terminal};
 use crate::pacer::Spec;
 use crate::platform::Probe;
 
-pub fn facts(probe: &Probe) -> [String; 4] {
+pub fn facts(probe: &Probe) -> Vec<String> {
     let overshoot = probe.sleep_overshoot_ms.map_or(figure::NO_DATA.into(), |stats| {
         format!(
             "{:.3} ms at p50, {:.3} ms at p99 and {:.3} ms at most, in {} sleeps",
@@ -13,9 +13,14 @@ pub fn facts(probe: &Probe) -> [String; 4] {
     });
     let display =
         probe.display_hz.map_or("no data; only the app can ask, and not every system says".into(), |hz| {
-            format!("{}, as the system reports it", figure::hz(hz))
+            let how = if probe.display_is_measured {
+                "measured from its callbacks"
+            } else {
+                "as the system reports it"
+            };
+            format!("{}, {how}", figure::hz(hz))
         });
-    [
+    let mut facts = vec![
         format!("Measured on this {} device. Clock step: {} ns.", probe.platform, probe.clock_step_ns),
         format!("Overshoot of a 1 ms sleep: {overshoot}."),
         format!("Display rate: {display}."),
@@ -23,20 +28,28 @@ pub fn facts(probe: &Probe) -> [String; 4] {
             "Emulated pacers ran in real time against a modelled {} display and {} timer{}.",
             figure::hz(Spec::USUAL_REFRESH_HZ),
             Spec::USUAL_TIMER,
-            if probe.display_hz.is_some() { ", but vsync at this display's rate" } else { "" },
+            if probe.display_hz.is_some() && !probe.display_is_measured {
+                ", but vsync at this display's rate"
+            } else {
+                ""
+            },
         ),
-    ]
+    ];
+    if let Some(ms) = probe.timer_resolution_ms {
+        facts.insert(2, format!("Sleep(1) returns every {ms:.3} ms."));
+    }
+    facts
 }
 
 /// The first row is the heads.
 pub fn rows(probe: &Probe) -> Vec<Vec<String>> {
     let rows = probe.pacers.iter().map(|paced| {
-        let achieved = format!("{:.1} Hz", paced.achieved_hz);
+        let achieved = paced.achieved_hz.map_or(figure::NO_DATA.into(), |hz| format!("{hz:.1} Hz"));
         vec![
             format!("{} ({})", paced.pacer, paced.pacer_is),
             figure::hz(paced.requested_hz),
             achieved,
-            figure::ms(Some(paced.longest_gap_ms)),
+            figure::ms(paced.longest_gap_ms),
         ]
     });
     [["pacer", "requested", "achieved", "longest gap"].map(String::from).to_vec()]

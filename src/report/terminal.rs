@@ -55,6 +55,14 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
             }),
         );
     }
+    let devices: Vec<_> = peers.iter().map(words::device).collect();
+    for (index, (label, _)) in devices.first().map_or(&[][..], |facts| facts).iter().enumerate().rev() {
+        let values = devices.iter().map(|facts| facts[index].1.clone());
+        if values.clone().any(|value| value.is_some()) {
+            let cells = values.map(|value| value.unwrap_or(figure::NO_DATA.into()));
+            rows.insert(2, [(*label).to_owned()].into_iter().chain(cells).collect());
+        }
+    }
     rows
 }
 

@@ -4,7 +4,9 @@ use super::figure;
 use crate::analysis::{Desync, LinkIs, PeerSummary, Summary};
 use crate::capture::{PacerIs, Source};
 use crate::event::EndReason;
+use crate::platform::local_network_remedy;
 use crate::settings::{Impairment, PacerKind, Protocol, Settings};
+use crate::units::HOST;
 
 /// Smooth or not, and the main cause.
 pub fn verdict(peers: &[PeerSummary]) -> String {
@@ -155,6 +157,25 @@ pub fn settings(settings: &Settings) -> String {
     )
 }
 
+/// What a phone or a Windows PC said of itself, as labels and values.
+pub fn device(peer: &PeerSummary) -> [(&'static str, Option<String>); 6] {
+    let display = peer.conditions.and_then(|held| {
+        let (low, high) = held.min_refresh_hz.zip(held.max_refresh_hz)?;
+        let range = if low < high { format!(" ({low:.0} to {high:.0})") } else { String::new() };
+        let seen = held.refresh_hz.map_or(figure::NO_DATA.into(), figure::hz);
+        Some(format!("{} / {seen}{range}", held.asked_hz.map_or("none".into(), figure::hz)))
+    });
+    let word = |is: Option<bool>, yes: &str, no: &str| is.map(|is| if is { yes } else { no }.to_owned());
+    [
+        ("model", peer.model.clone()),
+        ("timer resolution", peer.timer_resolution_ms.map(|ms| format!("{ms:.3} ms"))),
+        ("display asked / seen", display),
+        ("heat, at worst", peer.conditions.and_then(|held| held.thermal).map(|thermal| thermal.to_string())),
+        ("low-power mode", word(peer.conditions.and_then(|held| held.low_power), "used", "off")),
+        ("Wi-Fi lock", word(peer.conditions.and_then(|held| held.wifi_lock), "held", "not held")),
+    ]
+}
+
 pub fn link(link: &Impairment) -> String {
     if link.does_harm() { link.to_string() } else { "no added impairment".into() }
 }
@@ -209,6 +230,9 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         ));
     }
     for peer in &summary.peers {
+        if peer.background_ms > 0.0 && peer.conditions.is_some() {
+            notes.push(format!("{} was in the background for {:.1} s.", peer.name, peer.background_ms / 1e3));
+        }
         if peer.dropped_events > 0 {
             notes.push(format!(
                 "{} events of {} are missing, so its figures have gaps.",
@@ -224,6 +248,13 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
                 peer.name
             ));
         }
+    }
+    if summary.peers.iter().any(|peer| peer.loss_share == Some(1.0)) {
+        // Such a host may take calls without the permission, and cannot answer a datagram.
+        let host = &summary.peers[HOST];
+        notes.extend(
+            local_network_remedy(&host.platform).map(|remedy| format!("On {}, {remedy}.", host.name)),
+        );
     }
     notes
 }

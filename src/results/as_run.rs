@@ -11,11 +11,8 @@ fn whole_millis(span: Span) -> Span {
     Span::millis((span.0 + 500_000) / 1_000_000).max(Span::ZERO)
 }
 
-fn resolved(analysis: &Analysis, duration: Span) -> Profile {
-    let mut profile = analysis.header().profile.clone();
-    for (player, device) in profile.peers.iter_mut().zip(&analysis.header().devices) {
-        player.refresh_hz = device.refresh_hz.or(player.refresh_hz);
-    }
+fn resolved(analysis: &Analysis, segment: Option<usize>, duration: Span) -> Profile {
+    let mut profile = analysis.profile_on_its_devices(segment);
     profile.duration =
         Some(if duration < Span::millis(1) { duration.max(Span::micros(1)) } else { whole_millis(duration) });
     profile
@@ -23,7 +20,7 @@ fn resolved(analysis: &Analysis, duration: Span) -> Profile {
 
 /// `sliders` are the changes that people made, each with the time at which it was asked for.
 pub fn whole(analysis: &Analysis, duration: Span, sliders: &[(Time, Change)]) -> Profile {
-    let mut profile = resolved(analysis, duration);
+    let mut profile = resolved(analysis, None, duration);
     let protocol = profile.settings.protocol;
     let event = |&(time, change): &(Time, Change)| {
         let drift_control = change.drift_control.filter(|&control| protocol.has(control));
@@ -45,8 +42,10 @@ pub fn whole(analysis: &Analysis, duration: Span, sliders: &[(Time, Change)]) ->
 
 pub fn segment(analysis: &Analysis, index: usize, during: Range<Time>) -> Profile {
     let Segment { from_tick, settings, link, .. } = analysis.segments()[index];
-    let (mut profile, from) =
-        (resolved(analysis, during.end - during.start), whole_millis(during.start.since_start()));
+    let (mut profile, from) = (
+        resolved(analysis, Some(index), during.end - during.start),
+        whole_millis(during.start.since_start()),
+    );
     (profile.settings, profile.link) = (Settings { auto_delay: false, ..settings }, link);
     profile.warmup = (profile.warmup - from).max(Span::ZERO);
     let mut events = std::mem::take(&mut profile.events);

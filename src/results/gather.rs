@@ -154,15 +154,15 @@ impl Gatherer {
             profile.observed = observer.finish(summary.link_is == LinkIs::Impaired, &losses);
         }
         profile.observed.seen.get_or_insert((duration - profile.warmup).max(Span::ZERO));
-        let each = self.peers.into_iter().zip(peers).zip(&header.devices).enumerate().map(
-            |(id, ((gathered, peer), device))| {
-                // A run that is saved as it goes on has no last events, and is whole as far as it goes.
-                let goes_on =
-                    reason == EndReason::Stopped && !self.analysis.has_finished(id) && peer.ticks > 0;
-                let incomplete = peer.dropped_events > 0 || !(peer.record_complete || goes_on);
-                PeerResults { incomplete, ..gathered.finish(peer, device, duration) }
-            },
-        );
+        let each = self.peers.into_iter().zip(peers).enumerate().map(|(id, (gathered, peer))| {
+            // A run that is saved as it goes on has no last events, and is whole as far as it goes.
+            let goes_on = reason == EndReason::Stopped && !self.analysis.has_finished(id) && peer.ticks > 0;
+            let incomplete = peer.dropped_events > 0 || !(peer.record_complete || goes_on);
+            PeerResults {
+                incomplete,
+                ..gathered.finish(peer, self.analysis.device(id, self.segment), duration)
+            }
+        });
         let results = Results {
             source: header.source,
             log: None,
@@ -187,7 +187,7 @@ impl Gatherer {
 }
 
 impl Gathered {
-    fn finish(mut self, peer: &PeerSummary, device: &Device, duration: Span) -> PeerResults {
+    fn finish(mut self, peer: &PeerSummary, device: Device, duration: Span) -> PeerResults {
         let shares = [
             (Figure::Speed, peer.speed),
             (Figure::HitchShare, peer.hitch_share),
@@ -208,7 +208,8 @@ impl Gathered {
             );
         PeerResults {
             name: peer.name.clone(),
-            device: Some(device.clone()),
+            device: Some(device),
+            conditions: peer.conditions,
             hardware: None,
             pacer: Some(peer.pacer),
             incomplete: false,

@@ -15,7 +15,7 @@ pub use blocks::Blocks;
 pub use gather::{Gatherer, NoSuchSegment, STORED_TRACE};
 pub use noise::{Estimate, Spread, Windows};
 
-use crate::analysis::{Cause, Finding, LinkIs, Quantity};
+use crate::analysis::{Cause, Conditions, Finding, LinkIs, Quantity};
 use crate::capture::{Device, GameId, Source};
 use crate::event::EndReason;
 use crate::profile::Profile;
@@ -56,6 +56,8 @@ pub struct Results {
 pub struct PeerResults {
     pub name: String,
     pub device: Option<Device>,
+    /// Of a phone.
+    pub conditions: Option<Conditions>,
     /// As a log describes it.
     pub hardware: Option<String>,
     pub pacer: Option<PacerKind>,

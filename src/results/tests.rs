@@ -66,9 +66,12 @@ fn a_segment_has_its_own_figures_settings_and_events() {
 #[test]
 fn figures_that_were_edited_or_damaged_are_refused() {
     let text = timing("duration=1s", None).to_toml(&[]);
-    for (from, to, expected) in
-        [("p99 = 20.0", "p99 = 19.0", "not those of their histogram"), ("HISTFAAA", "HISTFAA", "damaged"), ("noise = 0.0,", "noise = inf,", "not a figure"), ("value = 1.0,", "value = nan,", "not a figure")]
-    {
+    for (from, to, expected) in [
+        ("p99 = 20.0", "p99 = 19.0", "not those of their histogram"),
+        ("HISTFAAA", "HISTFAA", "damaged"),
+        ("noise = 0.0,", "noise = inf,", "not a figure"),
+        ("value = 1.0,", "value = nan,", "not a figure"),
+    ] {
         let error = read(&text.replacen(from, to, 1)).unwrap_err();
         assert!(error.starts_with("t.toml, line ") && error.contains(expected), "{error}");
     }
@@ -80,7 +83,10 @@ fn the_version_1_fixtures_open_whole_and_run() {
         let text = std::fs::read_to_string(format!("tests/fixtures/{name}.toml")).unwrap();
         let timing = read(&text).unwrap();
         let again: serde_json::Value = toml::from_str(&timing.to_toml(&[])).unwrap();
-        assert!(crate::capture::tests::holds(&again, &toml::from_str(&text).unwrap()), "{again:#}");
+        // The same counts can be encoded with another header, so histograms are compared once decoded.
+        let plain: Vec<_> = text.lines().filter(|line| !line.starts_with("histogram")).collect();
+        assert!(crate::capture::tests::holds(&again, &toml::from_str(&plain.join("\n")).unwrap()), "{name}");
+        assert!(read(&timing.to_toml(&[])).unwrap() == timing, "{name}");
         timing
     };
     let live = open("timing-profile-v1");

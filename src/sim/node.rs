@@ -26,7 +26,8 @@ impl Node {
     pub fn new(header: &Header, id: PeerId) -> Self {
         let (profile, pacers) = (&header.profile, header.pacers());
         let observed = profile.observed.devices.get(&id).cloned().unwrap_or_default();
-        let display = observed.frames.as_ref().map(|gaps| RecordedDisplay(Beats::new(gaps, profile.seed)));
+        let frames = observed.frames.as_ref().filter(|_| pacers[id].kind.follows_a_display());
+        let display = frames.map(|gaps| RecordedDisplay(Beats::new(gaps, profile.seed)));
         let mut node = Self {
             peer: profile.peer(id, pacers, display),
             deadline: Time::ZERO,

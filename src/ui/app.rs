@@ -12,17 +12,24 @@ use super::recommend::Recommend;
 use super::tune::Tune;
 use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
-use crate::live::{Options, Plan, Session, Stage, Status};
-use crate::platform::{self, Output, Scope};
+use crate::live::{Invite, Options, Plan, Session, Stage, Status};
+use crate::platform::{self, Hardware, Output, Scope};
 use crate::report::timing;
+use crate::units::Span;
 use eframe::egui::{Context, Ui};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 /// Figures that change faster than this cannot be read.
 const FIGURES_EVERY_SECONDS: f64 = 0.5;
 const NOTICE_SECONDS: f64 = 6.0;
+/// How long a host is called. A phone may first have to ask its user for the network.
+const RETRY: Span = Span::secs(5);
+const PHONES_RETRY: Span = Span::secs(60);
+/// The host is still there for a moment after a run, and would turn an early caller away.
+const BETWEEN_RUNS_SECONDS: f64 = 1.0;
 
 /// What a background job has to show for itself.
 enum Done {
@@ -76,13 +83,15 @@ pub struct App {
     came_from: Option<Page>,
     /// Whether the feed is still the one that the app was opened with.
     is_first: bool,
-    pub monitor_hz: Option<f64>,
+    pub hardware: Hardware,
+    /// Whom to call again when this run is over.
+    again: Option<Invite>,
     pub captures_folder: PathBuf,
     jobs: Vec<JoinHandle<Result<Done, String>>>,
 }
 
 impl App {
-    pub fn new(opening: Opening, monitor_hz: Option<f64>, captures_folder: PathBuf) -> Self {
+    pub fn new(opening: Opening, hardware: Hardware, captures_folder: PathBuf) -> Self {
         let mut app = Self {
             feed: Feed::Nothing,
             view: View::default(),
@@ -96,7 +105,8 @@ impl App {
             touch: None,
             came_from: None,
             is_first: true,
-            monitor_hz,
+            hardware,
+            again: None,
             captures_folder,
             jobs: Vec::new(),
         };
@@ -144,6 +154,7 @@ impl App {
                 Wish::Open(dropped)
             });
         }
+        self.follow_links(now);
         self.notice.take_if(|(_, until)| now > *until);
         for job in self.jobs.extract_if(.., |job| job.is_finished()).collect::<Vec<_>>() {
             match job.join().unwrap_or_else(|_| Err("stepgauge has failed inside; please report it".into())) {
@@ -187,20 +198,58 @@ impl App {
         view.plots.axis.set_now(clock.map_or(reached, |clock| clock.now()).as_secs());
     }
 
+    fn follow_links(&mut self, now: f64) {
+        if let Some(link) = self.hardware.handset.as_ref().and_then(|handset| handset.take_link()) {
+            self.forms.fill_in(link);
+            (self.page, self.error) = (Some(Page::Join), None);
+            // A stray tap on a link must not end a run with other devices. The page then waits for Connect.
+            let is_paired = self.feed.session().is_some_and(|session| {
+                !session.is_on_loopback() && matches!(session.status().stage, Stage::Running | Stage::Ending)
+            });
+            if !is_paired {
+                self.grant(Wish::Join);
+            }
+        }
+        let is_over =
+            self.view.status.stage == Stage::Over && now - self.view.summarised_at >= BETWEEN_RUNS_SECONDS;
+        if let Some(invite) = self.again.take_if(|_| is_over) {
+            self.join(invite, true);
+        }
+    }
+
+    fn join(&mut self, invite: Invite, again: bool) {
+        self.open(Opening::Run(Box::new(Plan::Join(invite.clone())), None));
+        self.again = again.then_some(invite);
+    }
+
+    fn join_as_typed(&mut self) -> Result<(), Box<dyn std::error::Error>> {
+        let (link, handset) = (self.forms.link()?, self.hardware.handset.as_ref());
+        handset.inspect(|handset| _ = handset.wants_wifi_lock.fetch_or(link.wifi_lock, Ordering::Relaxed));
+        let (again, retry) = (link.again, if handset.is_some() { PHONES_RETRY } else { RETRY });
+        self.join(link.invite(retry)?, again);
+        Ok(())
+    }
+
+    /// Ends the run, and calls nobody again.
+    pub fn stop(&mut self) {
+        self.again = None;
+        self.feed.session().inspect(|session| session.stop());
+    }
+
     fn open(&mut self, opening: Opening) {
         if let Opening::Compare(sides) = opening {
             (self.page, self.error) = (Some(Page::Compare), None);
             return sides.into_iter().for_each(|(path, side)| self.compare.add(path, side));
         }
         (self.view, self.error, self.notice, self.is_first) = (View::default(), None, None, false);
-        self.came_from = self.page.take();
+        (self.came_from, self.again) = (self.page.take(), None);
         let feed = match opening {
             Opening::Run(plan, out) => {
                 match Session::start(
                     *plan,
                     Options {
                         out,
-                        monitor_hz: self.monitor_hz,
+                        hardware: self.hardware.clone(),
                         plots: true,
                         desync_folder: Some(self.captures_folder.clone()),
                     },
@@ -252,7 +301,10 @@ impl App {
                 }
             }),
             Wish::Run(profile) => Ok(Opening::Run(Box::new(Plan::Loopback(*profile)), None)),
-            Wish::Join => self.forms.join(),
+            Wish::Join => {
+                return self.error =
+                    self.join_as_typed().err().map(|error| error.to_string()).or(self.error.take());
+            }
             Wish::Open(paths) | Wish::Compare(paths) => return self.in_background(move || load(paths)),
             Wish::Simulate(profile) => {
                 return self.in_background(move || Ok(Done::Open(feed::simulate(*profile))));

@@ -24,6 +24,10 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
         (None, Some(_)) if summary.diagnoses.iter().any(|diagnosis| diagnosis.kind == Flaw::Deadlock) => {
             ("Paused for good: the connection has broken.".into(), theme::BAD)
         }
+        (None, _) if let Some(away) = analysis.in_background() => (
+            format!("Paused: {} is in the background. The run resumes when it comes back.", name(away)),
+            theme::WARNING,
+        ),
         (None, Some(silent)) => (
             format!("Paused: nothing is coming from {}. The run resumes by itself.", name(silent)),
             theme::WARNING,

@@ -124,8 +124,11 @@ pub fn pacers(ui: &mut Ui, peers: &[PeerSummary]) {
         } else {
             format!("; added: {}", peer.planted.join(", "))
         };
+        let facts = words::device(peer).into_iter();
+        let device: String =
+            facts.filter_map(|(label, value)| Some(format!("; {label}: {}", value?))).collect();
         ui.label(theme::faint(printable(&format!(
-            "{}, {} pacer ({}){planted}",
+            "{}, {} pacer ({}){device}{planted}",
             peer.platform, peer.pacer, peer.pacer_is
         ))));
     }

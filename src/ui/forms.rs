@@ -1,12 +1,11 @@
 //! The Host, Join and Open pages.
 
 use super::feed::{self, Opening};
-use super::theme;
-use crate::live::{self, Code, DEFAULT_PORT, Invite, Plan, Port, Role};
+use super::{phone, theme};
+use crate::live::{self, Code, DEFAULT_PORT, Link, Plan, Port};
 use crate::profile::{BUILT_IN, Profile};
 use crate::settings::Change;
-use crate::units::Span;
-use eframe::egui::{Align2, Key, TextEdit, Ui};
+use eframe::egui::{Align2, Key, Response, StrokeKind, TextEdit, Ui};
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
@@ -50,6 +49,8 @@ pub struct Forms {
     code: String,
     name: String,
     watch: bool,
+    /// Whether the keypad types into the code, and not the address.
+    keys_to_code: bool,
     file: String,
 }
 
@@ -63,6 +64,7 @@ impl Default for Forms {
             code,
             name,
             watch: false,
+            keys_to_code: false,
             file,
         }
     }
@@ -70,13 +72,18 @@ impl Default for Forms {
 
 /// Says whether Enter was pressed in it.
 pub fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> bool {
+    is_entered(&text_box(ui, label, text, hint))
+}
+
+fn is_entered(response: &Response) -> bool {
+    response.lost_focus() && response.ctx.input(|input| input.key_pressed(Key::Enter))
+}
+
+fn text_box(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
     ui.add_space(4.0);
     let label = ui.label(label);
     let edit = TextEdit::singleline(text).hint_text(hint).align(Align2::LEFT_CENTER);
-    let response = ui
-        .add_sized([ui.available_width(), ui.spacing().interact_size.y.max(24.0)], edit)
-        .labelled_by(label.id);
-    response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter))
+    ui.add_sized([ui.available_width(), ui.spacing().interact_size.y.max(24.0)], edit).labelled_by(label.id)
 }
 
 /// The name that was clicked.
@@ -96,7 +103,7 @@ pub fn path(text: &str) -> &Path {
 }
 
 impl Forms {
-    pub fn show(&mut self, ui: &mut Ui, page: Page) -> Option<Wish> {
+    pub fn show(&mut self, ui: &mut Ui, page: Page, touch: bool) -> Option<Wish> {
         let (entered, button, wish) = match page {
             Page::Host => {
                 ui.heading("Host a run");
@@ -114,13 +121,7 @@ impl Forms {
             }
             Page::Join => {
                 ui.heading("Join a host");
-                let mut entered = field(
-                    ui,
-                    "Host's address",
-                    &mut self.address,
-                    "192.168.1.20, or the link in its QR code",
-                );
-                entered |= field(ui, "Code", &mut self.code, "six digits");
+                let mut entered = self.address_and_code(ui, touch);
                 entered |= field(ui, "Play as", &mut self.name, "the first free peer");
                 ui.checkbox(&mut self.watch, "Only watch and tune");
                 (entered, "Connect", Wish::Join)
@@ -145,6 +146,20 @@ impl Forms {
         (ui.button(button).clicked() || entered).then_some(wish)
     }
 
+    fn address_and_code(&mut self, ui: &mut Ui, touch: bool) -> bool {
+        let address =
+            text_box(ui, "Host's address", &mut self.address, "192.168.1.20, or the link in its QR code");
+        let code = text_box(ui, "Code", &mut self.code, "six digits");
+        if touch {
+            self.keys_to_code = code.has_focus() || (self.keys_to_code && !address.has_focus());
+            let (chosen, text) =
+                if self.keys_to_code { (&code, &mut self.code) } else { (&address, &mut self.address) };
+            ui.painter().rect_stroke(chosen.rect, 2.0, ui.visuals().selection.stroke, StrokeKind::Inside);
+            self.keys_to_code ^= phone::keypad(ui, text);
+        }
+        is_entered(&address) || is_entered(&code)
+    }
+
     /// `free_port` is called once the rest is known to be right, since it may end the run on screen.
     pub fn host(&self, free_port: impl FnOnce()) -> Result<Opening, Box<dyn Error>> {
         let (profile, listen) =
@@ -156,20 +171,19 @@ impl Forms {
         Ok(Opening::Run(Box::new(Plan::Host { profile, port, code: Code::random()?, wait: None }), None))
     }
 
-    pub fn join(&self) -> Result<Opening, Box<dyn Error>> {
-        let (address, linked_code) = live::split_link(&self.address);
-        let role = if self.watch {
-            Role::Watch
-        } else {
-            Role::Play(Some(self.name.trim().to_owned()).filter(|name| !name.is_empty()))
-        };
-        let invite = Invite {
-            address: address.into(),
-            code: Code::parse(linked_code.unwrap_or(&self.code))?,
-            role,
-            retry: Span::secs(5),
-        };
-        Ok(Opening::Run(Box::new(Plan::Join(invite)), None))
+    /// What the Join page holds. A link in its address has the last word.
+    pub fn link(&self) -> Result<Link, Box<dyn Error>> {
+        let link = Link::parse(&self.address)?;
+        Ok(Link {
+            code: Some(link.code.map_or_else(|| Code::parse(&self.code), Ok)?),
+            name: link.name.or(Some(self.name.trim().to_owned()).filter(|name| !name.is_empty())),
+            watch: link.watch || self.watch,
+            ..link
+        })
+    }
+
+    pub fn fill_in(&mut self, link: String) {
+        (self.address, self.code, self.name, self.watch) = (link, String::new(), String::new(), false);
     }
 }
 

@@ -3,7 +3,7 @@
 use super::app::{App, Tab, View};
 use super::feed::Feed;
 use super::forms::{Page, Wish};
-use super::{banner, figures, hitches, lobby, theme};
+use super::{banner, figures, hitches, lobby, phone, theme};
 use crate::analysis::Analysis;
 use crate::live::Stage;
 use crate::units::text::printable;
@@ -14,7 +14,7 @@ use eframe::egui::{
 pub fn show(app: &mut App, ui: &mut Ui) {
     // Clear of notches and system bars.
     let safe = ui.max_rect().intersect(ui.ctx().content_rect());
-    let touch = safe.width() < 800.0 || safe.height() < 520.0;
+    let touch = app.hardware.handset.is_some() || safe.width() < 800.0 || safe.height() < 520.0;
     if app.touch.replace(touch) != Some(touch) {
         ui.ctx().set_theme(Theme::Dark);
         ui.ctx().set_global_style(theme::style(touch));
@@ -67,9 +67,10 @@ fn one_column(app: &mut App, ui: &mut Ui) {
             return before_run(app, ui);
         }
         let running = app.is_running();
-        let App { feed, view, .. } = app;
+        let App { feed, view, hardware, .. } = app;
         let wish = feed.with_analysis(|analysis| tabs(analysis, view, running, true, ui));
         side(feed, view, running, ui);
+        phone::wifi_lock(ui, hardware);
         theme::section(ui, "Segments");
         view.summary.as_ref().inspect(|summary| figures::narrow(ui, summary));
         repaint_cost(app, ui);
@@ -103,7 +104,7 @@ fn buttons(app: &mut App, ui: &mut Ui) {
             .on_hover_text("End the run, or leave it if the others can play on")
             .clicked()
     {
-        session.stop();
+        app.stop();
     }
     if app.view.summary.is_some()
         && ui.add(theme::button(ui, "Save")).on_hover_text("Write the run so far as a capture").clicked()
@@ -144,10 +145,11 @@ fn before_run(app: &mut App, ui: &mut Ui) {
     }
     ui.add_space(8.0);
     if let Some(page) = app.page {
-        let (mut wish, running) = (app.forms.show(ui, page), app.is_running());
+        let (mut wish, running) = (app.forms.show(ui, page, app.touch == Some(true)), app.is_running());
         let segments = app.view.summary.as_ref().map_or(0, |summary| summary.segments.len());
         match page {
-            Page::Probe => app.probe.show(ui, app.monitor_hz, running),
+            Page::Host | Page::Join => phone::wifi_lock(ui, &app.hardware),
+            Page::Probe => app.probe.show(ui, &app.hardware, running),
             Page::Compare => wish = app.compare.show(ui, &app.captures_folder, segments),
             _ => {}
         }

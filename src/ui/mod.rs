@@ -14,6 +14,7 @@ mod layout;
 mod lives;
 mod lobby;
 mod overlay;
+mod phone;
 mod plots;
 mod probe;
 mod recommend;
@@ -27,16 +28,63 @@ mod versus;
 pub use feed::{Opening, load};
 
 use crate::live::Session;
+use crate::platform::{Handset, Hardware};
 use app::App;
-use eframe::egui;
+use eframe::egui::{self, Rect, SafeAreaInsets, epaint::MarginF32};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// What differs from one platform to the next.
+pub struct Shell {
+    pub options: eframe::NativeOptions,
+    pub handset: Option<Arc<Handset>>,
+    pub captures_folder: PathBuf,
+    /// The part of the window that no system bar covers, in pixels, where egui does not find that itself.
+    pub content: Box<dyn Fn() -> Option<Rect>>,
+    pub window_made: Box<dyn FnOnce(&eframe::CreationContext<'_>)>,
+}
+
+impl Shell {
+    pub fn desktop() -> Self {
+        let viewport = egui::ViewportBuilder::default()
+            .with_inner_size([1_280.0, 800.0])
+            .with_min_inner_size([320.0, 320.0]);
+        let options = eframe::NativeOptions { viewport, ..Default::default() };
+        Self { options, ..Self::full_screen(None, feed::captures_folder()) }
+    }
+
+    pub fn full_screen(handset: Option<Arc<Handset>>, captures_folder: PathBuf) -> Self {
+        let (content, window_made) = (Box::new(|| None), Box::new(|_: &eframe::CreationContext<'_>| {}));
+        Self { options: Default::default(), handset, captures_folder, content, window_made }
+    }
+}
+
+/// `None` until the system has laid the window out.
+fn insets(screen: Rect, content: Rect) -> Option<SafeAreaInsets> {
+    let safe = content.intersect(screen);
+    let (near, far) = (safe.min - screen.min, screen.max - safe.max);
+    safe.is_positive().then_some(SafeAreaInsets(MarginF32 {
+        left: near.x,
+        top: near.y,
+        right: far.x,
+        bottom: far.y,
+    }))
+}
 
 struct Window<'a> {
     app: &'a mut App,
     interrupted: fn() -> bool,
+    content: Box<dyn Fn() -> Option<Rect>>,
 }
 
 impl eframe::App for Window<'_> {
+    fn raw_input_hook(&mut self, ctx: &egui::Context, input: &mut egui::RawInput) {
+        if let Some((screen, content)) = input.screen_rect.zip((self.content)()) {
+            input.safe_area_insets = insets(screen, content / ctx.pixels_per_point());
+        }
+    }
+
     fn logic(&mut self, ctx: &egui::Context, _: &mut eframe::Frame) {
         if (self.interrupted)() {
             ctx.send_viewport_cmd(egui::ViewportCommand::Close);
@@ -59,14 +107,15 @@ fn has_display() -> bool {
 /// it opened with, ended, if that is still the one on screen.
 ///
 /// If no window can be opened the error says why, and `opening` is left as it was.
-pub fn run(opening: &mut Option<Opening>, interrupted: fn() -> bool) -> Result<Option<Session>, String> {
+pub fn run(
+    shell: Shell,
+    opening: &mut Option<Opening>,
+    interrupted: fn() -> bool,
+) -> Result<Option<Session>, String> {
     if !has_display() {
         return Err("There is no display".into());
     }
-    let viewport = egui::ViewportBuilder::default()
-        .with_inner_size([1_280.0, 800.0])
-        .with_min_inner_size([320.0, 320.0]);
-    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    let Shell { options, handset, captures_folder, content, window_made } = shell;
     let mut app = None;
     let slot = &mut app;
     let create: eframe::AppCreator<'_> = Box::new(move |context| {
@@ -74,10 +123,9 @@ pub fn run(opening: &mut Option<Opening>, interrupted: fn() -> bool) -> Result<O
         let monitor_hz =
             monitor.and_then(|monitor| monitor.refresh_rate_millihertz()).map(|rate| f64::from(rate) / 1e3);
         let opening = opening.take().ok_or("there is nothing to open")?;
-        Ok(Box::new(Window {
-            app: slot.insert(App::new(opening, monitor_hz, feed::captures_folder())),
-            interrupted,
-        }))
+        window_made(context);
+        let app = App::new(opening, Hardware { monitor_hz, handset, ..Hardware::default() }, captures_folder);
+        Ok(Box::new(Window { app: slot.insert(app), interrupted, content }))
     });
     // The window library panics when a system library that it loads is missing.
     let shown = catch_unwind(AssertUnwindSafe(|| eframe::run_native("stepgauge", options, create)));

@@ -1,7 +1,7 @@
 //! The Probe page.
 
 use super::theme;
-use crate::platform::{self, Probe};
+use crate::platform::{self, Hardware, Probe};
 use crate::report::{self, plot::Tone};
 use eframe::egui::Ui;
 use std::thread::{self, JoinHandle};
@@ -13,7 +13,7 @@ pub struct ProbePage {
 }
 
 impl ProbePage {
-    pub fn show(&mut self, ui: &mut Ui, monitor_hz: Option<f64>, run_is_going: bool) {
+    pub fn show(&mut self, ui: &mut Ui, hardware: &Hardware, run_is_going: bool) {
         ui.heading("What this device's timers can do");
         if let Some(job) = self.job.take_if(|job| job.is_finished()) {
             self.result = job.join().ok();
@@ -27,7 +27,8 @@ impl ProbePage {
             ui.label("Measuring, for about 6 s...");
             ui.ctx().request_repaint_after(std::time::Duration::from_millis(250));
         } else if ui.button("Measure").clicked() {
-            self.job = Some(thread::spawn(move || platform::probe(&platform::usual_intervals(), monitor_hz)));
+            let hardware = hardware.clone();
+            self.job = Some(thread::spawn(move || platform::probe(&platform::usual_intervals(), &hardware)));
         }
         let Some(probe) = &self.result else { return };
         report::probe::facts(probe).into_iter().for_each(|fact| _ = ui.label(fact));

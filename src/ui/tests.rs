@@ -3,9 +3,10 @@
 use super::app::App;
 use super::feed::{self, Opening};
 use crate::analysis::{Analysis, Line};
-use crate::live::{Plan, Stage};
+use crate::live::{Code, Plan, Port, Session, Stage};
+use crate::platform::{Hardware, tests::phone};
 use crate::profile::Profile;
-use crate::settings::Settings;
+use crate::settings::{PacerKind, Settings};
 use crate::units::Interval;
 use eframe::egui::{Key, Modifiers, Role, vec2};
 use egui_kittest::Harness;
@@ -19,8 +20,12 @@ struct Window {
 }
 
 fn window(opening: Opening, size: [f32; 2]) -> Window {
+    window_on(Hardware { monitor_hz: Some(120.0), ..Hardware::default() }, opening, size)
+}
+
+fn window_on(hardware: Hardware, opening: Opening, size: [f32; 2]) -> Window {
     let folder = tempfile::tempdir().unwrap();
-    let app = App::new(opening, Some(120.0), folder.path().into());
+    let app = App::new(opening, hardware, folder.path().into());
     let builder = Harness::builder().with_size(size).with_step_dt(0.1);
     Window { ui: builder.build_ui_state(|ui, app: &mut App| app.show(ui), app), folder }
 }
@@ -414,4 +419,58 @@ fn the_ticks_around_a_desync_are_stepped_through_side_by_side() {
     assert!(app.says("After tick 11 the states agree."));
     (0..2).for_each(|_| app.click("Forward"));
     assert!(app.says("After tick 13, "));
+}
+
+fn on_a_phone() -> Window {
+    window_on(phone(PacerKind::CocosAndroid), feed::load(&["pair".into()]).unwrap(), [360.0, 780.0])
+}
+
+fn hosting(profile: &str, address: std::net::SocketAddr) -> Session {
+    let (profile, port) = (Profile::from_toml(profile).unwrap(), Port::open(address).unwrap());
+    Session::start(
+        Plan::Host { profile, port, code: Code::parse("102938").unwrap(), wait: None },
+        Default::default(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_phone_joins_with_no_keyboard() {
+    let (host, mut app) = (hosting("", ([127, 0, 0, 1], 0).into()), on_a_phone());
+    app.click("Join");
+    let type_in = |app: &mut Window, text: &str| text.chars().for_each(|key| app.click(&key.to_string()));
+    type_in(&mut app, &format!("{}9", host.invitation().unwrap().addresses[0]));
+    app.click("Delete");
+    app.click("Next");
+    type_in(&mut app, "102938");
+    app.click("Connect");
+    app.until(|app| host.status().stage == Stage::Running && app.says("model: Test phone"));
+}
+
+#[test]
+fn a_link_joins_at_once_and_again_but_does_not_end_a_paired_run() {
+    let (first, mut app) = (hosting("duration = '300ms'", ([127, 0, 0, 1], 0).into()), on_a_phone());
+    let (invitation, handset) =
+        (first.invitation().unwrap().clone(), app.ui.state().hardware.handset.clone().unwrap());
+    handset.post_link("stepgauge://127.0.0.1?code=1".into());
+    app.until(|app| app.says("is not a code"));
+    handset.post_link(format!("{}&again&wifi-lock", invitation.link()));
+    app.until(|_| first.status().stage == Stage::Over);
+    assert!(handset.wants_wifi_lock.load(std::sync::atomic::Ordering::Relaxed));
+
+    drop(first);
+    let second = hosting("", invitation.addresses[0]);
+    app.until(|app| second.status().stage == Stage::Running && app.ui.state().is_running());
+    handset.post_link(invitation.link());
+    app.until(|app| app.says("Join a host"));
+    assert!(app.ui.state().is_running());
+}
+
+#[test]
+fn system_bars_become_insets() {
+    let rect = |left, top, right, bottom| eframe::egui::Rect::from_x_y_ranges(left..=right, top..=bottom);
+    let screen = rect(0.0, 0.0, 360.0, 780.0);
+    let margin = super::insets(screen, rect(0.0, 24.0, 360.0, 732.0)).unwrap().0;
+    assert_eq!([margin.left, margin.top, margin.right, margin.bottom], [0.0, 24.0, 0.0, 48.0]);
+    assert!(super::insets(screen, rect(0.0, 0.0, 0.0, 0.0)).is_none());
 }

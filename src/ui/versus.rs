@@ -37,13 +37,10 @@ fn simulate(profile: Profile) -> Side {
 
 /// The run's profile, with what the sliders say now unless the profile moves them itself.
 fn as_it_stands(analysis: &Analysis) -> Profile {
-    let mut profile = analysis.header().profile.clone();
+    let mut profile = analysis.profile_on_its_devices(Some(analysis.segments().len() - 1));
     let is_scripted = profile.events.iter().any(|event| event.change != Default::default());
     if let Some(segment) = analysis.segments().last().filter(|_| !is_scripted) {
         (profile.settings, profile.link) = (segment.settings, segment.link);
-    }
-    for (player, device) in profile.peers.iter_mut().zip(&analysis.header().devices) {
-        player.refresh_hz = device.refresh_hz;
     }
     profile.duration = Some(profile.duration.map_or(LONGEST, |duration| duration.min(LONGEST)));
     profile

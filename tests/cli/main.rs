@@ -13,7 +13,10 @@ use std::path::Path;
 use std::process::{Child, ChildStderr, Command, Output, Stdio};
 
 fn command(folder: &Path, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stepgauge"));
+    // Under qemu, the program has to be started through it.
+    let (program, runner) = (env!("CARGO_BIN_EXE_stepgauge"), std::env::var("STEPGAUGE_TEST_RUNNER").ok());
+    let mut command = Command::new(runner.as_deref().unwrap_or(program));
+    command.args(runner.map(|_| program));
     command.args(line.split_whitespace()).current_dir(folder);
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
     command.stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -118,7 +118,7 @@ proptest! {
     #[test]
     fn no_bytes_upset_a_peer(protocol in select(&["strict", "classic"][..]), datagrams in prop::collection::vec(prop::collection::vec(prop_oneof![0..12_u8, any::<u8>()], 0..40), 1..60)) {
         let header = header(profile(&format!("settings.protocol={protocol}")));
- let mut peer = header.profile.peer(1, header.pacers(), None);
+ let mut peer = header.profile.peer(1, header.pacers(), None::<crate::pacer::Real>);
         for (index, datagram) in datagrams.iter().enumerate() {
             let now = Time::after_start(Span::millis(index as i64));
             peer.handle_packet(now, HOST, datagram);

@@ -161,12 +161,18 @@ fn a_fault_after_the_last_check_or_beyond_the_history_is_still_placed() {
         .desync
         .unwrap();
     assert_eq!((late.tick, late.detected_at_tick, late.fields_at_tick), (90, None, Some(90)));
-    let run = run("settings.check_ticks=500 \n settings.history_ticks=16 \n fault=[{kind='extra-draw', tick=90}]");
-    assert_eq!(run.summary.desync.unwrap().fields_at_tick, Some(90), "the recorded hashes show it before a check does");
+    let run =
+        run("settings.check_ticks=500 \n settings.history_ticks=16 \n fault=[{kind='extra-draw', tick=90}]");
+    assert_eq!(
+        run.summary.desync.unwrap().fields_at_tick,
+        Some(90),
+        "the recorded hashes show it before a check does"
+    );
 
     // Under `telemetry = "end"` a live peer has only its checks to go by.
     let mut analysis = Analysis::new(header(profile("")));
-    let by_checks = run.events.iter().filter(|(_, event)| !matches!(event.kind, Kind::Snapshot { tick: ..100, .. }));
+    let by_checks =
+        run.events.iter().filter(|(_, event)| !matches!(event.kind, Kind::Snapshot { tick: ..100, .. }));
     by_checks.for_each(|(_, event)| _ = analysis.add(event));
     let old = analysis.summary().desync.unwrap();
     assert!(old.tick == 90 && old.exact && old.fields_at_tick > Some(480) && !old.fields.is_empty());

@@ -4,7 +4,7 @@
 use super::*;
 use crate::lockstep::wire::{self, Head, Item};
 use crate::pacer::wait::{self, Timer};
-use crate::pacer::{Display, Pacer, Precise, Vsync};
+use crate::pacer::{Pacer, Precise, Source, Vsync};
 use crate::random::{Purpose, Random};
 
 /// A clock that moves only when slept or spun on.
@@ -33,7 +33,7 @@ impl<F: Fn(Time, Span) -> Span> Timer for Scripted<F> {
 
 struct Callbacks(Vec<Time>);
 
-impl Display for Callbacks {
+impl Source for Callbacks {
     fn callback_from(&mut self, time: Time) -> Time {
         self.0.get(self.0.partition_point(|&callback| callback < time)).copied().unwrap_or(Time::NEVER)
     }
@@ -49,17 +49,23 @@ fn display(hz: impl Fn(f64) -> f64, noise_ms: f64) -> Box<dyn Pacer> {
     Box::new(Vsync::new(Callbacks(noisy.collect()), Span::secs(1).scaled(1.0 / hz(0.0))))
 }
 
+/// Tells `peer` that its partner has no commands, ever.
+pub fn leave_alone(peer: &mut Peer<Demo>) {
+    let mut datagram = Vec::new();
+    wire::put(&mut datagram, 99, &Head { number: 0, position_us: 0, earliness_us: None, work_us: 0 });
+    wire::put(&mut datagram, 99, &(Item::Stream { issuer: 1, first: 0 }, Item::Sealed { tick: 1 << 40 }));
+    peer.handle_packet(Time::ZERO, 1, &datagram);
+}
+
 /// The run, and the longest spin of any wait.
 fn alone(pacer: Box<dyn Pacer>, seconds: f64, sleep: impl Fn(Time, Span) -> Span) -> (Run, Span) {
     let header =
         header(profile("settings.interval=60Hz \n settings.drift_control=off \n settings.timeout=1h"));
     let mut peer =
         Peer::new(header.profile.setup(0, header.pacers()), pacer, Demo::new(1, Protocol::Strict, 2, vec![]));
-    let mut datagram = Vec::new();
-    wire::put(&mut datagram, 99, &Head { number: 0, position_us: 0, earliness_us: None, work_us: 0 });
-    wire::put(&mut datagram, 99, &(Item::Stream { issuer: 1, first: 0 }, Item::Sealed { tick: 1 << 40 }));
-    peer.handle_packet(Time::ZERO, 1, &datagram);
+    leave_alone(&mut peer);
 
+    let mut datagram = Vec::new();
     let (mut analysis, mut events, mut longest_spin) = (Analysis::new(header), Vec::new(), Span::ZERO);
     let mut timer = Scripted { now: Time::ZERO, sleep, spun: Span::ZERO };
     while peer.poll_deadline().as_secs() < seconds {
@@ -79,7 +85,7 @@ fn on_display(pacer: Box<dyn Pacer>) -> Run {
     alone(pacer, 59.995, |_, span| span).0
 }
 
-fn ticks_per_frame(run: &Run) -> Vec<usize> {
+pub fn ticks_per_frame(run: &Run) -> Vec<usize> {
     let is_frame = run.pick(0, |_, kind| match kind {
         Kind::Frame { .. } => Some(true),
         Kind::Tick { .. } => Some(false),
@@ -88,7 +94,7 @@ fn ticks_per_frame(run: &Run) -> Vec<usize> {
     is_frame.split(|&frame| frame).skip(1).map(<[bool]>::len).collect()
 }
 
-fn ticks_between(run: &Run, from: f64, to: f64) -> f64 {
+pub fn ticks_between(run: &Run, from: f64, to: f64) -> f64 {
     run.tick_times(0).iter().filter(|time| (from..to).contains(&time.as_secs())).count() as f64
 }
 

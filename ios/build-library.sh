@@ -1,0 +1,9 @@
+#!/bin/sh
+# Builds the static library for Xcode, always optimised. Usage: build-library.sh RUST-TARGET
+set -eu
+cd "$(dirname "$0")/.."
+# Xcode's PATH lacks rustup's folder, and its SDKROOT would be used for build scripts, which run on the Mac.
+PATH=$PATH:$HOME/.cargo/bin
+unset SDKROOT
+export IPHONEOS_DEPLOYMENT_TARGET="${IPHONEOS_DEPLOYMENT_TARGET:-15.0}"
+exec cargo rustc --locked --release --lib --crate-type staticlib --target "$1" --target-dir target
