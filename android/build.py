@@ -23,7 +23,7 @@ KEYSTORE = Path.home() / ".android" / "debug.keystore"
 @dataclass
 class Tools:
     linker: Path
-    # Where aapt and the rest are, or None for the PATH.
+    # Where aapt2 and the rest are, or None for the PATH.
     folders: str | None
     framework: Path
     readelf: str
@@ -71,14 +71,14 @@ def debian_tools() -> Tools:
 def build_library(tools: Tools, profile: str) -> None:
     env = {**os.environ, f"CARGO_TARGET_{TARGET.upper().replace('-', '_')}_LINKER": str(tools.linker)}
     # NDKs before r28 align to 4 KB. The stand-in linker has this built in.
-    flags = [f"-Clink-arg=-Wl,-z,max-page-size={PAGE}"] if tools.linker_checks_imports else []
-    flags += ["-Clink-arg=-Wl,--no-undefined"] if tools.linker_checks_imports else []
+    flags = [f"-Clink-arg=-Wl,-z,max-page-size={PAGE},--no-undefined"] if tools.linker_checks_imports else []
     cargo = ["cargo", "rustc", "--locked", "--lib", "--crate-type=cdylib", f"--target={TARGET}", f"--profile={profile}"]
     run(*cargo, "--", "-Cstrip=debuginfo", *flags, env=env)
 
 
 def check_library(tools: Tools, library: Path) -> None:
-    elf = run(tools.find(tools.readelf), "-W", "-h", "-l", "-d", "--dyn-syms", library, env={**os.environ, "LC_ALL": "C"})
+    in_english = {**os.environ, "LC_ALL": "C"}
+    elf = run(tools.find(tools.readelf), "-W", "-h", "-l", "-d", "--dyn-syms", library, env=in_english)
     rows = [line.split() for line in elf.splitlines()]
     symbols = [(row[6] != "UND", row[7].split("@")[0]) for row in rows if len(row) >= 8 and row[4] == "GLOBAL"]
     aligns = [int(row[-1], 16) for row in rows if row[:1] == ["LOAD"]]
@@ -106,7 +106,8 @@ def pack(tools: Tools, library: Path, version: str, out: Path) -> None:
     versions = ["--version-name", version, "--version-code", str(major * 1_000_000 + minor * 1_000 + patch)]
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         raw, aligned = Path(folder, "raw.apk"), Path(folder, "aligned.apk")
-        run(tools.find("aapt"), "package", "-M", HERE / "AndroidManifest.xml", "-I", tools.framework, *versions, "-F", raw)
+        manifest = HERE / "AndroidManifest.xml"
+        run(tools.find("aapt2"), "link", "--manifest", manifest, "-I", tools.framework, *versions, "-o", raw)
         # It is unpacked on install, so it needs no 16 KB offset in the zip.
         with zipfile.ZipFile(raw, "a", zipfile.ZIP_DEFLATED) as apk:
             apk.write(library, f"lib/arm64-v8a/{library.name}")
@@ -115,7 +116,7 @@ def pack(tools: Tools, library: Path, version: str, out: Path) -> None:
         run(tools.find("apksigner"), "sign", *key, aligned)
         run(tools.find("apksigner"), "verify", aligned)
         run(tools.find("zipalign"), "-c", "4", aligned)
-        if f"sdkVersion:'{API}'" not in run(tools.find("aapt"), "dump", "badging", aligned):
+        if not re.search(rf"\n(s|minS)dkVersion:'{API}'", run(tools.find("aapt2"), "dump", "badging", aligned)):
             fail(f"minSdkVersion in the manifest must be {API}, which is what the library was checked against")
         aligned.replace(out)
 
@@ -126,7 +127,7 @@ def main() -> None:
     is_debug = parser.parse_args().debug
     sdk = os.environ.get("ANDROID_HOME") or os.environ.get("ANDROID_SDK_ROOT")
     tools = sdk_tools(Path(sdk)) if sdk else debian_tools()
-    for name in ("aapt", "zipalign", "apksigner", tools.readelf):
+    for name in ("aapt2", "zipalign", "apksigner", tools.readelf):
         tools.find(name)
     if not KEYSTORE.exists():
         make_key()

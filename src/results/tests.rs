@@ -84,8 +84,10 @@ fn the_version_1_fixtures_open_whole_and_run() {
         let timing = read(&text).unwrap();
         let again: serde_json::Value = toml::from_str(&timing.to_toml(&[])).unwrap();
         // The same counts can be encoded with another header, so histograms are compared once decoded.
-        let plain: Vec<_> = text.lines().filter(|line| !line.starts_with("histogram")).collect();
-        assert!(crate::capture::tests::holds(&again, &toml::from_str(&plain.join("\n")).unwrap()), "{name}");
+        let plain = regex_lite::Regex::new(r#"(?m)^histogram\w* = ("""[^"]*"""|"[^"]*")"#)
+            .unwrap()
+            .replace_all(&text, "");
+        assert!(crate::capture::tests::holds(&again, &toml::from_str(&plain).unwrap()), "{name}");
         assert!(read(&timing.to_toml(&[])).unwrap() == timing, "{name}");
         timing
     };
