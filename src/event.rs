@@ -96,6 +96,15 @@ pub enum Kind {
         common_ns: Time,
         round_trip_ns: Span,
     },
+    /// From a recorder, for `merge`: the recorder of player 0 showed `host_ns`, give or take half the round trip.
+    HostClock {
+        host_ns: Time,
+        round_trip_ns: Span,
+    },
+    /// From a recorder, for `merge`: the time of day, since 1970.
+    WallClock {
+        unix_us: i64,
+    },
     /// The pacer woke, this long after it meant to.
     Frame {
         #[serde(default, skip_serializing_if = "is_default")]
@@ -104,7 +113,9 @@ pub enum Kind {
     /// A tick began. `hash` is of the state after it. The two rates set the time until the next.
     Tick {
         tick: Tick,
-        hash: Hash,
+        /// Only a game that records itself may have none.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hash: Option<Hash>,
         #[serde(default, skip_serializing_if = "is_default")]
         work_ns: Span,
         #[serde(default, skip_serializing_if = "is_default")]

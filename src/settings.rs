@@ -1,7 +1,7 @@
 //! What all peers of a run agree on, and the limits of each value.
 
 use crate::units::{Exact, Interval, Share, Span, Spelt, Tick};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -145,10 +145,6 @@ impl Settings {
         self.drift_control =
             change.drift_control.filter(|&control| self.protocol.has(control)).unwrap_or(self.drift_control);
         self.sends_per_tick = change.sends_per_tick.unwrap_or(self.sends_per_tick);
-    }
-
-    pub fn as_in_a_profile<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        with_auto_spelt(serde_json::json!(self)).serialize(out)
     }
 
     /// "5", or "auto, at 5".

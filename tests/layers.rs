@@ -6,12 +6,12 @@ use std::path::Path;
 
 const LAYERS: [&[&str]; 7] = [
     &["units", "settings", "event", "game", "random", "packed", "trace"],
-    &["lockstep", "pacer", "drift", "link", "demo"],
+    &["lockstep", "pacer", "drift", "link", "demo", "plugin"],
     &["peer"],
     &["profile", "capture", "analysis", "results", "import"],
-    &["sim", "platform", "live"],
-    &["compare", "tune", "desync", "report"],
-    &["cli", "ui", "mobile"],
+    &["sim", "engine", "platform", "live", "recorder"],
+    &["compare", "tune", "desync", "report", "merge"],
+    &["cli", "ui", "mobile", "ffi"],
 ];
 
 /// A module's code, without its tests.
@@ -59,7 +59,10 @@ fn modules_import_from_no_higher_layer_and_form_no_cycle() {
 
 #[test]
 fn the_engine_and_the_simulator_touch_no_clock_thread_socket_or_file() {
-    for (name, code) in modules().iter().filter(|(name, _)| layer(name) < layer("sim") || *name == "sim") {
+    for (name, code) in modules()
+        .iter()
+        .filter(|(name, _)| layer(name) < layer("sim") || ["sim", "engine"].contains(&name.as_str()))
+    {
         for forbidden in ["Instant", "SystemTime", "std::thread", "std::net", "std::fs", "tokio", "HashMap"] {
             assert!(!code.contains(forbidden), "{name} uses {forbidden}");
         }

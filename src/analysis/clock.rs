@@ -6,7 +6,7 @@
 use crate::units::{Skew, Span, Time};
 
 /// How fast two real clocks are assumed to part at most: two crystals, each 100 ppm off.
-const WANDER: f64 = 200e-6;
+pub const WANDER: f64 = 200e-6;
 /// How fast a correction is blended in. A step would show as a change of speed.
 const SLEW: f64 = 1e-3;
 

@@ -19,7 +19,9 @@ mod suspect;
 mod tally;
 mod timeline;
 mod tracks;
+mod unmeasured;
 
+pub use clock::WANDER;
 pub use commands::Milestone;
 pub use conditions::Conditions;
 pub use diagnosis::{Diagnosis, Flaw};
@@ -83,7 +85,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(header: Header) -> Self {
         let (profile, peers) = (&header.profile, header.profile.peers.len());
-        Self {
+        let mut analysis = Self {
             records: (0..peers).map(|peer| Record::new(profile, peer)).collect(),
             segments: vec![Segment::new(&header, 0, Time::ZERO, profile.settings, profile.link)],
             tracks: Tracks::new(peers),
@@ -94,7 +96,12 @@ impl Analysis {
             marks: None,
             end: None,
             header,
+        };
+        for absent in (0..peers).filter(|&peer| !analysis.header.has_events_of(peer)) {
+            analysis.records[absent].finished = Some(EndReason::Torn);
+            analysis.tracks.end(absent, false);
         }
+        analysis
     }
 
     /// Also keeps what the plots need.
@@ -226,7 +233,15 @@ impl Analysis {
 
     /// The most by which any peer's times can be off the common clock.
     pub fn clock_uncertainty(&self) -> Option<Span> {
-        self.records.iter().filter_map(|record| record.uncertainty).max()
+        self.records
+            .iter()
+            .filter_map(|record| record.uncertainty)
+            .max()
+            .filter(|_| !self.is_by_wall_clocks())
+    }
+
+    fn is_by_wall_clocks(&self) -> bool {
+        self.header.own_loop.as_ref().is_some_and(|own| own.by_wall_clocks)
     }
 
     /// Whether this peer's last event is in.
@@ -348,6 +363,9 @@ impl Analysis {
         }
         while let Some((tick, time, hashes)) = self.tracks.next_hashes() {
             self.states.compare(tick, hashes, self.records.len());
+            if self.header.own_loop.is_some() {
+                self.states.forget_good_snapshots(tick);
+            }
             let splits = self.states.split_tick() == Some(tick);
             self.orders.pass(tick, splits);
             if splits {

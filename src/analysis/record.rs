@@ -329,7 +329,14 @@ impl Record {
         }
     }
 
-    fn add_tick(&mut self, own: Time, time: Time, tick: Tick, hash: Hash, pace: Pace) -> Option<Point> {
+    fn add_tick(
+        &mut self,
+        own: Time,
+        time: Time,
+        tick: Tick,
+        hash: Option<Hash>,
+        pace: Pace,
+    ) -> Option<Point> {
         let (segment, interval) = (self.segment(), self.settings.interval);
         let mut begun = Begun {
             tick,

@@ -82,6 +82,15 @@ impl States {
         }
     }
 
+    /// A game that records itself may list its fields on every tick. Those before the last good one are of no use.
+    pub fn forget_good_snapshots(&mut self, tick: Tick) {
+        for snapshots in self.snapshots.iter_mut().filter(|_| self.split.is_none()) {
+            while snapshots.keys().nth(1).is_some_and(|&second| second <= tick) {
+                snapshots.pop_first();
+            }
+        }
+    }
+
     pub fn is_known(&self) -> bool {
         self.split.is_some() || self.detected_at.is_some()
     }

@@ -3,13 +3,13 @@
 use super::record::Record;
 use super::tally::Tally;
 use super::{Analysis, Cause, Conditions, Desync, Diagnosis, Quantity, Stats};
-use crate::capture::{GameId, PacerIs, Source};
+use crate::capture::{OwnLoop, PacerIs, Source};
 use crate::event::{EndReason, Hash, Refused};
-use crate::game::Game;
-
-use crate::settings::{Impairment, Named, PacerKind, Settings, named};
+use crate::game::{GameId, Rules};
+use crate::settings::{Impairment, Named, PacerKind, Settings, named, with_auto_spelt};
 use crate::units::{PeerId, Span, Tick};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 pub const MAX_HITCH_SHARE: f64 = 0.005;
@@ -30,8 +30,13 @@ pub struct Summary {
     pub(crate) duration_ms: f64,
     pub(crate) warmup_ms: f64,
     pub(crate) seed: u64,
-    #[serde(serialize_with = "Settings::as_in_a_profile")]
+    pub(crate) game: GameId,
+    /// For a game that recorded itself.
+    pub(crate) own_loop: Option<OwnLoop>,
+    #[serde(skip)]
     pub(crate) settings: Settings,
+    #[serde(rename = "settings")]
+    settings_told: Value,
     /// The profile's events, in words.
     pub(crate) planted: Vec<String>,
     /// Where its links and devices come from, beyond their keys.
@@ -62,14 +67,21 @@ impl Summary {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SegmentSummary {
     pub from_tick: Tick,
+    #[serde(skip)]
     pub settings: Settings,
+    #[serde(rename = "settings")]
+    settings_told: Value,
     pub link: Impairment,
     pub smooth: Option<bool>,
     pub peers: Vec<PeerSummary>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct PeerSummary {
+    /// The fields that only hold a stand-in.
+    #[serde(skip)]
+    pub(super) unmeasured: Vec<&'static str>,
     pub name: String,
     pub platform: String,
     /// Of a phone.
@@ -181,6 +193,7 @@ impl Analysis {
             SegmentSummary {
                 from_tick: segment.from_tick,
                 settings,
+                settings_told: self.told_of(json!(settings)),
                 link: segment.link,
                 smooth: smooth(&peers),
                 peers,
@@ -195,9 +208,11 @@ impl Analysis {
                 .is_some_and(|each| each.settings.is_check(tick))
         };
         let start = || {
-            let (game, mut saved) = (profile.game(None), Vec::new());
+            // A user's game is not asked, so that the summary is the same without it.
+            let (game, mut saved) =
+                ((self.header.game == crate::demo::id()).then(|| profile.game(None))?, Vec::new());
             game.save(&mut saved);
-            (self.header.game == GameId::demo()).then(|| game.fields(&saved))
+            Some(game.fields(&saved))
         };
         let desync = self.states.desync(&names, is_check, start);
         let stuck = self.records.iter().enumerate().flat_map(|(peer, record)| {
@@ -223,7 +238,10 @@ impl Analysis {
             duration_ms: duration.as_ms(),
             warmup_ms: profile.warmup.as_ms(),
             seed: profile.seed,
+            game: self.header.game.clone(),
+            own_loop: self.header.own_loop.clone(),
             settings: profile.settings,
+            settings_told: self.told_of(with_auto_spelt(json!(profile.settings))),
             planted: profile.events.iter().map(|event| profile.describe(event)).collect(),
             models: profile.models(),
             never_struck: self.never_struck(duration, &peers),
@@ -313,6 +331,7 @@ impl Analysis {
         let stats = |quantity: Quantity| metrics[quantity as usize].stats(segment);
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let mut summary = PeerSummary {
+            unmeasured: Vec::new(),
             name: player.name.clone(),
             platform: device.platform.clone(),
             model: device.model.clone(),
@@ -359,6 +378,7 @@ impl Analysis {
         });
         summary.smooth = (stuck || tally.gaps > 0)
             .then(|| !stuck && !summary.hitches_too_much() && !summary.is_off_speed());
+        self.forget_unmeasured(peer, &mut summary);
         summary
     }
 }

@@ -17,7 +17,7 @@ pub struct Point {
     pub time: Time,
     pub game_time: Span,
     pub interval: Span,
-    pub hash: Hash,
+    pub hash: Option<Hash>,
     pub segment: usize,
     pub wait: Option<Wait>,
     pub hitch: Option<Struck>,
@@ -203,9 +203,9 @@ impl Tracks {
         let (tick, time) = heads.map(|point| (point.tick, point.time)).min()?;
         let mut hashes = [None; MAX_PEERS];
         for (track, hash) in self.0.iter_mut().zip(&mut hashes) {
-            *hash =
-                track.points.get(track.compared).filter(|point| point.tick == tick).map(|point| point.hash);
-            track.compared += usize::from(hash.is_some());
+            let point = track.points.get(track.compared).filter(|point| point.tick == tick);
+            *hash = point.and_then(|point| point.hash);
+            track.compared += usize::from(point.is_some());
         }
         Some((tick, time, hashes))
     }

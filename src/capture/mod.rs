@@ -13,16 +13,18 @@ pub use balance::Reader;
 pub use read::{CaptureError, text_of};
 pub use write::{Writer, write_event};
 
-use crate::demo;
-use crate::event::EndReason;
+use crate::event::{EndReason, Hash};
+use crate::game::GameId;
 use crate::pacer::Spec;
+use crate::plugin::Games;
 use crate::profile::{Player, Profile};
 use crate::settings::{PacerKind, REFRESH_HZ, TIMER_RESOLUTION, named};
-use crate::units::Span;
+use crate::units::{PeerId, Span};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: &str = "stepgauge-capture";
-const VERSION: u64 = 1;
+/// Version 2 adds `own_loop`. A capture without that is written as version 1, which older releases read too.
+const VERSION: u64 = 2;
 pub const BUILD: &str = env!("CARGO_PKG_VERSION");
 
 named!(Source { Simulated = "simulated", Measured = "measured", Imported = "imported" });
@@ -39,18 +41,17 @@ pub struct Header {
     /// One for each peer, in the profile's order.
     pub devices: Vec<Device>,
     pub profile: Profile,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_loop: Option<OwnLoop>,
 }
 
+/// Of a game that has recorded itself. Of the settings, only the interval and the delay are the game's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GameId {
-    pub name: String,
-    pub version: String,
-}
-
-impl GameId {
-    pub fn demo() -> Self {
-        Self { name: demo::NAME.into(), version: demo::VERSION.into() }
-    }
+pub struct OwnLoop {
+    /// The peers whose events are here.
+    pub recorded: Vec<PeerId>,
+    /// Whether their times were set side by side by the time of day, whose error is not known.
+    pub by_wall_clocks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,9 +107,10 @@ impl Header {
         let (format, build) = (FORMAT.into(), BUILD.into());
         Self {
             format,
-            version: VERSION,
+            version: 1,
             build,
-            game: GameId::demo(),
+            game: profile.games.id(),
+            own_loop: None,
             source,
             seed: profile.seed,
             devices,
@@ -116,8 +118,36 @@ impl Header {
         }
     }
 
+    pub fn of_own_loop(self, game: GameId, own_loop: OwnLoop) -> Self {
+        Self { version: VERSION, game, own_loop: Some(own_loop), ..self }
+    }
+
+    pub fn has_events_of(&self, peer: PeerId) -> bool {
+        self.own_loop.as_ref().is_none_or(|own| own.recorded.contains(&peer))
+    }
+
+    pub fn check_game(&self, at_hand: &Games) -> Result<(), String> {
+        let (theirs, ours) = (&self.game, at_hand.id());
+        if *theirs == ours {
+            return Ok(());
+        }
+        Err(format!(
+            "it is of the game {theirs}, and this is {ours}; use the build that made it, with --game if it is a library"
+        ))
+    }
+
+    /// Ready to be played.
+    pub fn with_games(self, games: &Games) -> Result<Self, String> {
+        self.check_game(games)?;
+        Ok(Self { profile: self.profile.with_games(games).map_err(|error| error.to_string())?, ..self })
+    }
+
     pub fn has_a_device_for_each_peer(&self) -> bool {
-        self.devices.len() == self.profile.peers.len() && self.devices.iter().all(Device::is_possible)
+        let recorded = self.own_loop.as_ref().map_or(&[0][..], |own| &own.recorded);
+        recorded.is_sorted_by(|a, b| a < b)
+            && recorded.last().is_some_and(|&last| last < self.devices.len())
+            && self.devices.len() == self.profile.peers.len()
+            && self.devices.iter().all(Device::is_possible)
     }
 
     /// Every peer's pacer, as its device has it.
@@ -134,4 +164,9 @@ impl Header {
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum LastLine {
     End { reason: EndReason },
+}
+
+/// What stands for a tick's hash where a game has given only its fields.
+pub fn hash_of_fields(fields: &[(String, String)]) -> Hash {
+    Hash(xxhash_rust::xxh3::xxh3_64(&postcard::to_stdvec(fields).expect("text is plain data")))
 }

@@ -92,7 +92,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn read_header(&mut self) -> Result<Header, CaptureError> {
-        let remedy = "give a file that `stepgauge sim`, `host` or `join` wrote with --out";
+        let remedy =
+            "give a file that `stepgauge sim`, `host` or `join` wrote with --out, or a recorder wrote";
         if !self.read_line()? {
             return Err(self.error("the file is empty", remedy));
         }
@@ -102,7 +103,7 @@ impl<'a> Cursor<'a> {
         }
         if let Some(version) = first["version"].as_u64().filter(|&version| version > VERSION) {
             let problem = format!(
-                "format version {version} is newer than this stepgauge, which reads version {VERSION}"
+                "format version {version} is newer than this stepgauge, which reads up to version {VERSION}"
             );
             return Err(self.error(&problem, "update stepgauge"));
         }

@@ -2,6 +2,7 @@
 
 use crate::analysis::FindingKind;
 use crate::live::DEFAULT_PORT;
+use crate::plugin::SELF_TEST_TICKS;
 use crate::settings::{INTERVAL, Named};
 use crate::units::{Interval, Share, Span, text};
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -21,6 +22,9 @@ pub struct Cli {
     /// Print one JSON document on stdout, and open no window (not for open and export)
     #[arg(long, global = true)]
     pub json: bool,
+    /// Your game in place of the demo, for the app and the commands that run one; PEER=LIBRARY gives one peer another build
+    #[arg(long, global = true, value_name = "LIBRARY")]
+    pub game: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -73,6 +77,23 @@ pub enum Command {
     /// Find the first tick and field in which two state logs from any game differ
     #[command(after_help = "Example: stepgauge diff host.csv guest.csv --ignore time")]
     Diff(DiffArgs),
+    /// Join the captures that a game's recorders wrote on several devices, on one clock
+    #[command(after_help = "Example: stepgauge merge host.jsonl.gz guest.jsonl.gz --out match.jsonl.gz")]
+    Merge {
+        #[arg(value_name = "CAPTURE", required = true, num_args = 2..)]
+        captures: Vec<PathBuf>,
+        /// Gzipped if the name ends in .gz; replaces an existing file
+        #[arg(long, value_name = "CAPTURE")]
+        out: PathBuf,
+    },
+    /// Run the game of --game twice, and again from snapshots, to the first field that is not deterministic
+    #[command(after_help = "Example: stepgauge self-test --game libgame.so")]
+    SelfTest {
+        #[arg(long, value_name = "N", default_value_t = SELF_TEST_TICKS, value_parser = clap::value_parser!(u64).range(1..))]
+        ticks: u64,
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        seed: u64,
+    },
     /// List the presets of --link
     Links,
     /// Measure what this device's timers and each pacer can do
@@ -191,9 +212,10 @@ pub struct ShrinkArgs {
 
 #[derive(Args)]
 pub struct DiffArgs {
-    /// CSV or JSON Lines, with a tick or frame field
+    /// CSV or JSON Lines with a tick or frame field, or a capture
     pub a: PathBuf,
-    pub b: PathBuf,
+    /// The same; leave it out to compare the peers of one capture
+    pub b: Option<PathBuf>,
     /// A field that may differ, such as a time stamp, with all that is under it; repeatable
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     pub ignore: Vec<String>,

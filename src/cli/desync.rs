@@ -7,12 +7,14 @@ use crate::capture::Header;
 use crate::desync;
 use crate::event::Events;
 use crate::platform::{self, Document, InputError};
+use crate::plugin::Games;
 use crate::profile::toml_text;
 use crate::report;
+use crate::units::text::printable;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-fn capture(path: &Path, console: &mut Console) -> Result<(Header, Events)> {
+fn capture(path: &Path, games: &Games, console: &mut Console) -> Result<(Header, Events)> {
     let (header, mut reader) = platform::open_capture(path)?;
     if !path.is_file() {
         return Err(InputError::unfit(
@@ -21,13 +23,14 @@ fn capture(path: &Path, console: &mut Console) -> Result<(Header, Events)> {
         )
         .into());
     }
+    let header = header.with_games(games).map_err(|problem| InputError::unfit(path, printable(&problem)))?;
     while reader.next_event()?.is_some() {}
     console.warn(&reader.warnings());
     Ok((header, desync::events_in(path.into())))
 }
 
-pub fn replay(path: &Path, console: &mut Console) -> Result<Outcome> {
-    let (header, events) = capture(path, console)?;
+pub fn replay(path: &Path, games: &Games, console: &mut Console) -> Result<Outcome> {
+    let (header, events) = capture(path, games, console)?;
     let replay =
         desync::replay(&header, &events).map_err(|error| InputError::unfit(path, error.to_string()))?;
     if console.json {
@@ -40,21 +43,21 @@ pub fn replay(path: &Path, console: &mut Console) -> Result<Outcome> {
     } else if replay.record_differs_at.is_empty() {
         Ok(Outcome::Well)
     } else {
-        Err(InputError::unfit(path, "the peers agree with each other and not with the rerun; check that the file is whole and unedited").into())
+        Err(InputError::unfit(path, "the peers agree with each other and not with the rerun; check that the file is whole and unedited, and that the game is the same build").into())
     }
 }
 
-pub fn shrink(args: &ShrinkArgs, console: &mut Console) -> Result<Outcome> {
+pub fn shrink(args: &ShrinkArgs, games: &Games, console: &mut Console) -> Result<Outcome> {
     let (path, out) = (
         &args.capture,
         args.out.as_deref().map(|out| files::output(out, [args.capture.as_path()])).transpose()?,
     );
     let (header, events) = match Document::open(path, None)? {
         Document::Profile(source) => {
-            let header = crate::sim::header(source.parse(&[])?);
+            let header = crate::sim::header(source.parse(&[])?.with_games(games)?);
             (header.clone(), desync::events_of(header))
         }
-        _ => capture(path, console)?,
+        _ => capture(path, games, console)?,
     };
     let runs = &AtomicU64::new(0);
     let is_cancelled = |count: u64| {
@@ -81,8 +84,13 @@ pub fn shrink(args: &ShrinkArgs, console: &mut Console) -> Result<Outcome> {
 }
 
 pub fn diff(args: &DiffArgs, console: &mut Console) -> Result<Outcome> {
-    let diff =
-        desync::diff([platform::open_state_log(&args.a)?, platform::open_state_log(&args.b)?], &args.ignore)?;
+    let pairs = desync::pairs(&args.a, args.b.as_deref())?;
+    let diffs = pairs
+        .into_iter()
+        .map(|logs| desync::diff(logs, &args.ignore))
+        .collect::<std::result::Result<Vec<_>, _>>()?;
+    let first_bad = |diff: &desync::Diff| diff.desync.as_ref().map_or(u64::MAX, |desync| desync.tick);
+    let diff = diffs.into_iter().min_by_key(first_bad).ok_or("there is nothing to compare")?;
     console.warn(&diff.warnings);
     if console.json {
         console.print_json(&diff)?

@@ -6,6 +6,7 @@ mod console;
 mod desync;
 mod export;
 mod files;
+mod own_game;
 mod paired;
 mod probe;
 mod setup;
@@ -15,6 +16,7 @@ mod timing;
 mod tune;
 
 use crate::platform::{self, Output};
+use crate::plugin::Games;
 use crate::profile::{Profile, Source, suggest};
 use crate::units::{PeerId, text::printable};
 use args::{Cli, Command, RunArgs};
@@ -36,33 +38,45 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut console = Console::new(cli.json);
-    let outcome = match cli.command {
-        None => paired::demo(&mut console),
-        Some(Command::Sim(args)) => simulate::run(&args, &mut console),
-        Some(Command::Host(args)) => paired::host(&args, &mut console),
-        Some(Command::Join(args)) => paired::join(&args, &mut console),
-        Some(Command::Open { .. }) if cli.json => {
-            Err("open shows a window; for JSON use `stepgauge report --json`".into())
-        }
-        Some(Command::Open { files }) => paired::open(&files),
-        Some(Command::Report { capture, html }) => files::report(&capture, html.as_deref(), &mut console),
-        Some(Command::Profile(args)) => timing::profile(&args, &mut console),
-        Some(Command::Compare(args)) => compare::run(&args, &mut console),
-        Some(Command::Export(args)) => export::run(&args, &mut console),
-        Some(Command::Import(args)) => timing::import(&args, &mut console),
-        Some(Command::Tune(args)) => tune::run(&args, &mut console),
-        Some(Command::Replay { capture }) => desync::replay(&capture, &mut console),
-        Some(Command::Shrink(args)) => desync::shrink(&args, &mut console),
-        Some(Command::Diff(args)) => desync::diff(&args, &mut console),
-        Some(Command::Links) => files::links(&mut console),
-        Some(Command::Probe { intervals }) => probe::run(&intervals, &mut console),
-        Some(Command::Profiles { name }) => files::profiles(name.as_deref(), &mut console),
-    };
-    let outcome = outcome.unwrap_or_else(|error| {
+    let outcome = load_and_run(cli, &mut console).unwrap_or_else(|error| {
         console.note(&format!("error: {error}"));
         Outcome::Failed
     });
     ExitCode::from(outcome as u8)
+}
+
+fn load_and_run(cli: Cli, console: &mut Console) -> Result<Outcome> {
+    let games = platform::load_games(&cli.game)?;
+    let outcome = run(cli.command, &games, console);
+    // Whatever came of a game that has failed is not to be trusted.
+    games.failure().map_or(outcome, |failure| Err(failure.into()))
+}
+
+fn run(command: Option<Command>, games: &Games, console: &mut Console) -> Result<Outcome> {
+    match command {
+        None => paired::demo(games, console),
+        Some(Command::Sim(args)) => simulate::run(&args, games, console),
+        Some(Command::Host(args)) => paired::host(&args, games, console),
+        Some(Command::Join(args)) => paired::join(&args, games, console),
+        Some(Command::Open { .. }) if console.json => {
+            Err("open shows a window; for JSON use `stepgauge report --json`".into())
+        }
+        Some(Command::Open { files }) => paired::open(&files, games),
+        Some(Command::Report { capture, html }) => files::report(&capture, html.as_deref(), console),
+        Some(Command::Profile(args)) => timing::profile(&args, console),
+        Some(Command::Compare(args)) => compare::run(&args, console),
+        Some(Command::Export(args)) => export::run(&args, console),
+        Some(Command::Import(args)) => timing::import(&args, console),
+        Some(Command::Tune(args)) => tune::run(&args, games, console),
+        Some(Command::Replay { capture }) => desync::replay(&capture, games, console),
+        Some(Command::Shrink(args)) => desync::shrink(&args, games, console),
+        Some(Command::Diff(args)) => desync::diff(&args, console),
+        Some(Command::Merge { captures, out }) => own_game::merge(&captures, &out, console),
+        Some(Command::SelfTest { ticks, seed }) => own_game::self_test(games, seed, ticks, console),
+        Some(Command::Links) => files::links(console),
+        Some(Command::Probe { intervals }) => probe::run(&intervals, console),
+        Some(Command::Profiles { name }) => files::profiles(name.as_deref(), console),
+    }
 }
 
 fn find_peer(profile: &Profile, flag: &str, name: &str) -> Result<PeerId> {
@@ -72,14 +86,14 @@ fn find_peer(profile: &Profile, flag: &str, name: &str) -> Result<PeerId> {
 }
 
 impl RunArgs {
-    fn load(&self, console: &mut Console) -> Result<Profile> {
+    fn load(&self, games: &Games, console: &mut Console) -> Result<Profile> {
         let default = || Ok(Source::from_text("the default profile", ""));
         let mut warnings = Vec::new();
         let profile = self
             .setup
             .apply(&self.profile.as_deref().map_or_else(default, platform::profile_source)?, &mut warnings);
         console.warn(&warnings);
-        profile
+        Ok(profile?.with_games(games)?)
     }
 
     fn output(&self) -> Result<Option<Output>> {

@@ -5,6 +5,7 @@ use super::console::{self, Console};
 use super::{Outcome, Result, soak};
 use crate::live::{self, Code, Invitation, Link, Options, Plan, Session, Stage};
 use crate::platform::Output;
+use crate::plugin::Games;
 use crate::profile::{Override, Profile, Source};
 use crate::report::terminal;
 use crate::units::{HOST, text::printable};
@@ -13,27 +14,27 @@ use std::time::Duration;
 
 const BETWEEN_MATCHES: Duration = Duration::from_secs(1);
 
-pub fn demo(console: &mut Console) -> Result<Outcome> {
+pub fn demo(games: &Games, console: &mut Console) -> Result<Outcome> {
     let plan = |overrides: &[Override]| Source::built_in("demo")?.parse(overrides).map(Plan::Loopback);
     if !console.json {
-        match window(plan(&[])?, None, console)? {
+        match window(plan(&[])?, None, games, console)? {
             Shown::InWindow(outcome) => return Ok(outcome),
             Shown::Not(why, ..) => {
                 console.note(&format!("{why}, so here is a 5 s demo in the terminal: two peers on loopback."))
             }
         }
     }
-    headless(plan(&[Override::flag("duration", "5s")])?, None, console)
+    headless(plan(&[Override::flag("duration", "5s")])?, None, games, console)
 }
 
-pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
+pub fn host(args: &HostArgs, games: &Games, console: &mut Console) -> Result<Outcome> {
     if !args.run.setup.device.is_empty() {
         return Err(
             "--device is for `sim` and `tune`, since a live run has real devices; leave it out".into()
         );
     }
     let code = args.code.as_deref().map_or_else(Code::random, Code::parse)?;
-    let (profile, listen) = (args.run.load(console)?, live::resolve_listen(&args.listen)?);
+    let (profile, listen) = (args.run.load(games, console)?, live::resolve_listen(&args.listen)?);
     if args.run.soak.is_asked_for() {
         profile.duration.ok_or("each match has to end; give --duration, or a profile that has one")?;
         let mut address = listen;
@@ -48,18 +49,19 @@ pub fn host(args: &HostArgs, console: &mut Console) -> Result<Outcome> {
                 wait: args.wait,
             })
         };
-        return soak::live(plan, &args.run.soak, console);
+        return soak::live(plan, &args.run.soak, games, console);
     }
     let out = args.run.output()?;
     run(
         Plan::Host { profile, port: live::Port::open(listen)?, code, wait: args.wait },
         out,
         args.headless,
+        games,
         console,
     )
 }
 
-pub fn join(args: &JoinArgs, console: &mut Console) -> Result<Outcome> {
+pub fn join(args: &JoinArgs, games: &Games, console: &mut Console) -> Result<Outcome> {
     let mut link = Link::parse(&args.address)?;
     if link.again || link.wifi_lock {
         return Err(
@@ -76,20 +78,32 @@ pub fn join(args: &JoinArgs, console: &mut Console) -> Result<Outcome> {
             std::thread::sleep(if index > 0 { BETWEEN_MATCHES } else { Duration::ZERO });
             Ok(Plan::Join(invite.clone()))
         };
-        return soak::live(plan, &args.soak, console);
+        return soak::live(plan, &args.soak, games, console);
     }
-    run(Plan::Join(invite), args.out.as_deref().map(Output::create).transpose()?, args.headless, console)
+    run(
+        Plan::Join(invite),
+        args.out.as_deref().map(Output::create).transpose()?,
+        args.headless,
+        games,
+        console,
+    )
 }
 
-fn run(plan: Plan, out: Option<Output>, stay_in_terminal: bool, console: &mut Console) -> Result<Outcome> {
+fn run(
+    plan: Plan,
+    out: Option<Output>,
+    stay_in_terminal: bool,
+    games: &Games,
+    console: &mut Console,
+) -> Result<Outcome> {
     if stay_in_terminal || console.json {
-        return headless(plan, out, console);
+        return headless(plan, out, games, console);
     }
-    match window(plan, out, console)? {
+    match window(plan, out, games, console)? {
         Shown::InWindow(outcome) => Ok(outcome),
         Shown::Not(why, plan, out) => {
             console.note(&format!("{why}, so this runs in the terminal."));
-            headless(*plan, out, console)
+            headless(*plan, out, games, console)
         }
     }
 }
@@ -102,12 +116,12 @@ enum Shown {
 }
 
 #[cfg(feature = "gui")]
-fn window(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Shown> {
+fn window(plan: Plan, out: Option<Output>, games: &Games, console: &mut Console) -> Result<Shown> {
     use crate::ui::{self, Opening};
     console::catch_interrupts();
     let is_demo = matches!(plan, Plan::Loopback(_));
     let mut opening = Some(Opening::Run(Box::new(plan), out));
-    match (ui::run(ui::Shell::desktop(), &mut opening, || console::interrupts() > 0), opening) {
+    match (ui::run(ui::Shell::desktop(), games, &mut opening, || console::interrupts() > 0), opening) {
         (Err(why), Some(Opening::Run(plan, out))) => Ok(Shown::Not(why, plan, out)),
         (Err(why), _) => Err(why.into()),
         (Ok(Some(session)), _) if !is_demo => conclude(&session, console).map(Shown::InWindow),
@@ -116,26 +130,30 @@ fn window(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Show
 }
 
 #[cfg(not(feature = "gui"))]
-fn window(plan: Plan, out: Option<Output>, _: &mut Console) -> Result<Shown> {
+fn window(plan: Plan, out: Option<Output>, _: &Games, _: &mut Console) -> Result<Shown> {
     Ok(Shown::Not("This build has no app".into(), Box::new(plan), out))
 }
 
 #[cfg(feature = "gui")]
-pub fn open(files: &[PathBuf]) -> Result<Outcome> {
+pub fn open(files: &[PathBuf], games: &Games) -> Result<Outcome> {
     let mut opening = Some(crate::ui::load(files)?);
-    crate::ui::run(crate::ui::Shell::desktop(), &mut opening, || false)
+    crate::ui::run(crate::ui::Shell::desktop(), games, &mut opening, || false)
         .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
     Ok(Outcome::Well)
 }
 
 #[cfg(not(feature = "gui"))]
-pub fn open(_: &[PathBuf]) -> Result<Outcome> {
+pub fn open(_: &[PathBuf], _: &Games) -> Result<Outcome> {
     Err("this build has no app; use `stepgauge report`, or build with the default features".into())
 }
 
-fn headless(plan: Plan, out: Option<Output>, console: &mut Console) -> Result<Outcome> {
-    let session =
-        play(plan, Options { out, desync_folder: Some(".".into()), ..Options::default() }, true, console)?;
+fn headless(plan: Plan, out: Option<Output>, games: &Games, console: &mut Console) -> Result<Outcome> {
+    let session = play(
+        plan,
+        Options { out, games: games.clone(), desync_folder: Some(".".into()), ..Options::default() },
+        true,
+        console,
+    )?;
     conclude(&session, console)
 }
 

@@ -6,12 +6,13 @@ use super::{Outcome, Result, soak};
 use crate::analysis::Analysis;
 use crate::capture::Header;
 use crate::platform::Output;
+use crate::plugin::Games;
 use crate::sim::{self, Sim};
 use crate::units::Time;
 use std::ops::ControlFlow;
 
-pub fn run(args: &RunArgs, console: &mut Console) -> Result<Outcome> {
-    let (header, out) = (sim::header(args.load(console)?), args.output()?);
+pub fn run(args: &RunArgs, games: &Games, console: &mut Console) -> Result<Outcome> {
+    let (header, out) = (sim::header(args.load(games, console)?), args.output()?);
     if args.soak.is_asked_for() {
         return soak::simulated(&header.profile, &args.soak, console);
     }

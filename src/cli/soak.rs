@@ -6,6 +6,7 @@ use super::{Outcome, Result, paired, simulate};
 use crate::desync::{Soak, simulate_matches};
 use crate::live::{Options, Plan, Stage};
 use crate::platform::{self, Output};
+use crate::plugin::Games;
 use crate::profile::Profile;
 use crate::report;
 use crate::sim;
@@ -66,8 +67,10 @@ pub fn simulated(profile: &Profile, args: &SoakArgs, console: &mut Console) -> R
         console.progress(args.matches.map(|count| soak.matches as f64 / count as f64), || {
             format!("{} matches, {} failed", soak.matches, soak.failed)
         });
-        let is_over =
-            added.is_err() || console::interrupts() > 0 || (args.until_desync && run.desync.is_some());
+        let is_over = added.is_err()
+            || profile.games.failure().is_some()
+            || console::interrupts() > 0
+            || (args.until_desync && run.desync.is_some());
         if is_over { ControlFlow::Break(added) } else { ControlFlow::Continue(()) }
     });
     let outcome = conclude(&soak, console)?;
@@ -78,12 +81,18 @@ pub fn simulated(profile: &Profile, args: &SoakArgs, console: &mut Console) -> R
 pub fn live(
     mut plan: impl FnMut(u64) -> Result<Plan>,
     args: &SoakArgs,
+    games: &Games,
     console: &mut Console,
 ) -> Result<Outcome> {
     args.prepare()?;
     let (mut soak, mut trouble) = (Soak::default(), None);
     for index in 0..args.count() {
-        let session = paired::play(plan(index)?, Options::default(), index == 0, console)?;
+        let session = paired::play(
+            plan(index)?,
+            Options { games: games.clone(), ..Options::default() },
+            index == 0,
+            console,
+        )?;
         let run = match (session.status().stage, session.summary()) {
             (Stage::Over, Some(run)) => run,
             (Stage::Failed(error), _) if index == 0 => return Err(error.into()),
@@ -110,6 +119,7 @@ pub fn live(
         soak.add(&run, keep)?;
         console.note(&format!("Match {} is over. Failed so far: {}.", soak.matches, soak.failed));
         if console::interrupts() > 0
+            || games.failure().is_some()
             || run.end_reason == Some(crate::event::EndReason::Stopped)
             || (args.until_desync && run.desync.is_some())
         {

@@ -4,6 +4,7 @@ use super::args::TuneArgs;
 use super::console::{self, Console};
 use super::{Outcome, Result, files};
 use crate::platform::{self, Document, InputError, Scope};
+use crate::plugin::Games;
 use crate::profile::{Source, toml_text};
 use crate::report::{html, timing, tuning};
 use crate::tune::{self, Progress, Verdict};
@@ -25,6 +26,13 @@ fn source(args: &TuneArgs, warnings: &mut Vec<String>) -> Result<Source> {
             };
             let run = document.load(path, scope)?.ok_or_else(no_run)?;
             warnings.extend(run.warnings);
+            if run.timing.results.settings.is_none() && run.timing.results.log.is_none() {
+                warnings.push(format!(
+                    "{}: a recorder sees no loss and no timer, so this is for strict with a precise pacer on its round trips; \
+                     add --set link.loss=...",
+                    path.display()
+                ));
+            }
             if !run.timing.results.is_complete() {
                 warnings.push(format!(
                     "{}: the run is incomplete, and what ended it is not in the model",
@@ -36,14 +44,14 @@ fn source(args: &TuneArgs, warnings: &mut Vec<String>) -> Result<Source> {
     }
 }
 
-pub fn run(args: &TuneArgs, console: &mut Console) -> Result<Outcome> {
+pub fn run(args: &TuneArgs, games: &Games, console: &mut Console) -> Result<Outcome> {
     let output = |out: &Option<std::path::PathBuf>| {
         out.as_deref()
             .map(|out| files::output(out, args.setup.inputs().chain([args.input.as_path()])))
             .transpose()
     };
     let (out, page, mut warnings) = (output(&args.out)?, output(&args.html)?, Vec::new());
-    let profile = args.setup.apply(&source(args, &mut warnings)?, &mut warnings)?;
+    let profile = args.setup.apply(&source(args, &mut warnings)?, &mut warnings)?.with_games(games)?;
     console.warn(&warnings);
     let progress = Progress::default();
     let watch = || {
@@ -55,6 +63,7 @@ pub fn run(args: &TuneArgs, console: &mut Console) -> Result<Outcome> {
     let result = console
         .while_working(|| tune::tune(&profile, &args.intervals, &progress), watch)
         .ok_or("it was stopped before it had an answer")?;
+    games.failure().map_or(Ok(()), Err)?;
     if let Some(out) = out {
         let comment = [
             vec![format!("From `stepgauge tune`. {}", tuning::verdict(&result))],

@@ -49,6 +49,11 @@ fn keys(TimingProfile { profile, results }: &TimingProfile) -> Vec<(String, Stri
         .for_each(|key| setup[key] = Value::Null);
     setup["observed"]["seen"] = Value::Null;
     setup["settings"] = crate::settings::with_auto_spelt(json!(results.settings));
+    if results.settings.is_none() {
+        // Of a game's own loop only these are known.
+        let settings = profile.settings;
+        setup = json!({ "settings": { "interval": settings.interval, "delay_ticks": settings.delay_ticks } });
+    }
     if results.log.is_some() {
         setup = json!({ "log": results.log });
     }

@@ -6,16 +6,17 @@ mod fault;
 
 pub use fault::{Fault, FaultKind};
 
-use crate::game::Game;
+use crate::game::{GameId, Rules};
 use crate::settings::Protocol;
 use crate::units::{Interval, MAX_PEERS, PeerId, Tick};
 use fault::Faults;
 use fixed::types::I32F32 as Fixed;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub const NAME: &str = "demo";
-/// Raise this when the same commands would give another state.
-pub const VERSION: &str = "1";
+/// Raise the version when the same commands would give another state.
+pub fn id() -> GameId {
+    GameId { name: "demo".into(), version: "1".into() }
+}
 
 pub const UNITS_EACH: usize = 3;
 const FIELDS_PER_SECOND: Fixed = Fixed::lit("0.6");
@@ -142,7 +143,7 @@ impl Demo {
     }
 }
 
-impl Game for Demo {
+impl Rules for Demo {
     fn check(&mut self, tick: Tick) {
         let differs = self.faults.has_begun(FaultKind::LogDraw, tick);
         if (self.protocol == Protocol::Classic) != differs {

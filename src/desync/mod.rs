@@ -2,6 +2,7 @@
 
 mod diff;
 mod events;
+mod logs;
 mod replay;
 mod rerun;
 mod shrink;
@@ -12,6 +13,7 @@ mod value;
 
 pub use diff::{Diff, diff};
 pub use events::{events_in, events_of};
+pub use logs::pairs;
 pub use replay::{Replay, replay};
 pub use shrink::{Shrunk, shrink};
 pub use soak::{Soak, simulate_matches};

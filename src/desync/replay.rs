@@ -6,7 +6,7 @@
 use super::rerun::Rerun;
 use super::{DesyncError, Events};
 use crate::analysis::{Analysis, Desync, Diagnosis, Fields, Finding, FindingKind, draws};
-use crate::capture::{GameId, Header};
+use crate::capture::Header;
 use crate::event::{Bytes, Event, Kind};
 use crate::lockstep::classic;
 use crate::settings::Protocol;
@@ -55,7 +55,7 @@ pub struct Ran {
 
 struct Played {
     as_it_ran: Rerun,
-    /// Only for a peer that has faults.
+    /// Only for a peer that has faults, or a build of its own.
     without_faults: Option<Rerun>,
     ticks: u64,
     differs_at: Option<Tick>,
@@ -66,11 +66,9 @@ fn players(header: &Header) -> Vec<Played> {
     let profile = &header.profile;
     let played = |peer: PeerId| Played {
         as_it_ran: Rerun::new(profile.game(Some(peer)), profile.settings),
-        without_faults: profile
-            .faults
-            .iter()
-            .any(|fault| fault.peer == peer)
-            .then(|| Rerun::new(profile.game(None), profile.settings)),
+        without_faults: (profile.faults.iter().any(|fault| fault.peer == peer)
+            || profile.games.has_own_build(&profile.peers[peer].name))
+        .then(|| Rerun::new(profile.game(None), profile.settings)),
         ticks: 0,
         differs_at: None,
         off_the_path_at: None,
@@ -86,9 +84,10 @@ impl Played {
         match &mut event.kind {
             Kind::Tick { tick, hash, .. } => {
                 self.ticks += u64::from(own.is_some());
-                self.differs_at = self.differs_at.or((own != Some(*hash)).then_some(*tick));
-                self.off_the_path_at = self.off_the_path_at.or((on_the_path != Some(*hash)).then_some(*tick));
-                *hash = own.unwrap_or(*hash);
+                let at = |rerun| (hash.is_some() && rerun != *hash).then_some(*tick);
+                self.differs_at = self.differs_at.or(at(own));
+                self.off_the_path_at = self.off_the_path_at.or(at(on_the_path));
+                *hash = hash.and(own).or(*hash);
             }
             Kind::Snapshot { .. } => event.kind = Kind::Unknown,
             _ => {}
@@ -154,13 +153,8 @@ fn around(
 }
 
 pub fn replay(header: &Header, events: &Events) -> Result<Replay, DesyncError> {
-    let (ours, theirs, names) = (GameId::demo(), &header.game, header.profile.names());
-    if *theirs != ours {
-        return Err(DesyncError(format!(
-            "it is of the game {} version {}, and this is {} version {}; replay it with the build that made it",
-            theirs.name, theirs.version, ours.name, ours.version
-        )));
-    }
+    header.check_game(&header.profile.games).map_err(DesyncError)?;
+    let names = header.profile.names();
     let (mut recorded, mut again, mut players) =
         (Analysis::new(header.clone()), Analysis::new(header.clone()), players(header));
     let settings = header.profile.settings;

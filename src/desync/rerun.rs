@@ -1,9 +1,9 @@
 //! One peer's game, played again from that peer's events.
 
 use crate::analysis::Fields;
-use crate::demo::Demo;
 use crate::event::{Hash, Kind};
-use crate::game::{Game, state_hash};
+use crate::game::{Rules, state_hash};
+use crate::plugin::AnyGame;
 use crate::settings::Settings;
 use crate::units::{PeerId, Tick};
 
@@ -11,7 +11,7 @@ use crate::units::{PeerId, Tick};
 const MAX_GAP_TICKS: Tick = 100_000;
 
 pub struct Rerun {
-    game: Demo,
+    game: AnyGame,
     settings: Settings,
     next_tick: Tick,
     commands: Vec<(PeerId, Vec<u8>)>,
@@ -19,7 +19,7 @@ pub struct Rerun {
 }
 
 impl Rerun {
-    pub fn new(game: Demo, settings: Settings) -> Self {
+    pub fn new(game: AnyGame, settings: Settings) -> Self {
         Self { game, settings, next_tick: 0, commands: Vec::new(), saved: Vec::new() }
     }
 

@@ -287,6 +287,7 @@ pub fn shrink(
     kind: Option<FindingKind>,
     is_cancelled: &dyn Fn(u64) -> bool,
 ) -> Result<Shrunk, DesyncError> {
+    header.check_game(&header.profile.games).map_err(DesyncError)?;
     let (mut profile, summary) = scripted(header, events)?;
     let kinds: Vec<_> = summary.findings.iter().map(|finding| finding.kind).collect();
     let usual = kinds.iter().find(|&&kind| kind == FindingKind::Desync).or(kinds.first()).copied();
@@ -316,7 +317,7 @@ pub fn shrink(
         [own_seed].into_iter().chain((1..=SEEDS_TRIED).filter(|_| header.source != Source::Simulated));
     let mut tries = seeds.take_while(|_| !is_cancelled(0)).map(|seed| Profile { seed, ..profile.clone() });
     let (best, finding) = tries.find_map(|profile| finding(&profile, kind).map(|finding| (profile, finding))).ok_or_else(|| {
-        DesyncError(format!("its {kind} does not recur in `sim`, so it cannot be shrunk; `stepgauge replay` shows what was recorded"))
+        DesyncError(format!("its {kind} does not recur in `sim`, so it cannot be shrunk; `stepgauge replay` shows what was recorded. If a peer had another build, add --game PEER=LIBRARY"))
     })?;
     let mut shrinker = Shrinker { best, finding, runs: 1, is_cancelled };
     let mut last = None;

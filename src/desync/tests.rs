@@ -40,7 +40,7 @@ fn first_difference(events: &[Event]) -> Option<Tick> {
         events
             .iter()
             .filter(move |event| event.peer == peer)
-            .filter_map(|event| if let Kind::Tick { hash, .. } = event.kind { Some(hash) } else { None })
+            .filter_map(|event| if let Kind::Tick { hash, .. } = event.kind { hash } else { None })
     };
     hashes(0).zip(hashes(1)).position(|(a, b)| a != b).map(|tick| tick as Tick)
 }
@@ -130,7 +130,7 @@ fn a_clean_run_replays_clean_twice_though_its_first_check_was_lost() {
 fn a_desync_that_does_not_recur_is_shown_as_recorded_and_no_field_is_invented() {
     let (header, mut events) = record(profile("peer.a.commands_per_second=3"));
     for event in events.iter_mut().filter(|event| event.peer == 1) {
-        if let Kind::Tick { tick: 700.., hash: Hash(hash), .. } = &mut event.kind {
+        if let Kind::Tick { tick: 700.., hash: Some(Hash(hash)), .. } = &mut event.kind {
             *hash ^= 1;
         }
     }

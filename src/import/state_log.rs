@@ -106,7 +106,7 @@ impl<'a> StateLog<'a> {
         if opening.is_some_and(|line| line.contains("\"stepgauge-capture\"")) {
             return Err(Problem::new(
                 None,
-                "this is a capture, not a state log; use `stepgauge replay` on it",
+                "this is a capture that is damaged, or is not in a file; `stepgauge report` says which",
             ));
         }
         let columns = if opening.is_some_and(|line| line.starts_with('{')) {

@@ -4,8 +4,8 @@ use super::connection::Connection;
 use super::keys::Keys;
 use super::message::{Message, Role, Seat};
 use super::transport::Sockets;
-use crate::capture::GameId;
 use crate::event::EndReason;
+use crate::game::GameId;
 use crate::platform::Machine;
 use crate::profile::Profile;
 use crate::units::{HOST, PeerId, Span, Time};
@@ -78,13 +78,11 @@ pub fn find_place(
     game: &GameId,
     machine: Machine,
 ) -> Result<Place, String> {
-    let ours = GameId::demo();
-    if *game != ours {
-        let name = |game: &GameId| format!("\"{}\" version {}", game.name, game.version);
+    let ours = profile.games.id();
+    // A watcher runs no game.
+    if *game != ours && !matches!(role, Role::Watch) {
         return Err(format!(
-            "the host's game is {}, and the joiner's is {}; use the same on both",
-            name(&ours),
-            name(game)
+            "the host's game is {ours}, and the joiner's is {game}; use the same on both, with --game"
         ));
     }
     let seats = seats(profile, guests);

@@ -10,7 +10,7 @@ use super::timing::Order;
 use super::transport::{Sockets, Wiring};
 use super::udp::LinkKeys;
 use super::{Invite, LOOK_EVERY, LiveError, Options, Request, Shared, Stage, dial, lock, sockets};
-use crate::capture::{GameId, Header};
+use crate::capture::Header;
 use crate::event::{EndReason, Kind};
 use crate::platform::Clock;
 use crate::profile::Incident;
@@ -113,7 +113,11 @@ impl Joiner {
         mut heard: mpsc::Receiver<Heard>,
         mut requests: mpsc::Receiver<Request>,
     ) -> Result<EndReason, LiveError> {
-        self.send(Message::Join { role, game: GameId::demo(), machine: self.options.hardware.machine() });
+        self.send(Message::Join {
+            role,
+            game: self.options.games.id(),
+            machine: self.options.hardware.machine(),
+        });
         let mut looks = tokio::time::interval(LOOK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut last_look = self.clock.now();
@@ -278,6 +282,10 @@ impl Joiner {
             .best_sample()
             .filter(|_| fits)
             .ok_or(LiveError::new("its start makes no sense; install the same release on both"))?;
+        let header = match self.me {
+            Some(_) => header.with_games(&self.options.games).map_err(LiveError::new)?,
+            None => header,
+        };
         let start = Sample { ours: best.ours + (at - best.hosts), hosts: at, ..best };
         let (mut wiring, mut samples) = (None, Vec::new());
         if let Some(me) = self.me {

@@ -5,8 +5,9 @@
 
 use super::keys::Key;
 use super::spool::{Batch, Have};
-use crate::capture::{GameId, Header};
+use crate::capture::Header;
 use crate::event::EndReason;
+use crate::game::GameId;
 use crate::platform::Machine;
 use crate::settings::{Change, Protocol};
 use crate::units::{PeerId, Span, Time};

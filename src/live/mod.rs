@@ -35,6 +35,7 @@ pub use sockets::Port;
 use crate::analysis::Analysis;
 use crate::demo::Scene;
 use crate::platform::{Clock, Hardware, Output, OutputError, lock};
+use crate::plugin::Games;
 use crate::profile::Profile;
 use crate::settings::Change;
 use crate::units::{PeerId, Span, Tick, Time, text::printable};
@@ -62,6 +63,7 @@ pub struct Options {
     /// Where the capture goes.
     pub out: Option<Output>,
     pub hardware: Hardware,
+    pub games: Games,
     /// Keep what the app's plots need.
     pub plots: bool,
     /// Where the capture goes after a desync, if there is no `out`.

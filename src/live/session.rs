@@ -34,6 +34,8 @@ impl Session {
             Plan::Host { mut profile, port: Port { address, tcp, udp }, code, wait } => {
                 // Here the links and devices are the real ones.
                 profile.observed = Default::default();
+                let profile =
+                    profile.with_games(&options.games).map_err(|error| LiveError::new(error.to_string()))?;
                 let invitation = Invitation::new(address, code.clone());
                 let mut session = Self::spawn(async move |shared, requests| {
                     Host::new(shared, options, profile, code, wait, udp).serve(tcp, requests).await
@@ -52,6 +54,7 @@ impl Session {
         let (port, code) = (Port::open((Ipv4Addr::LOCALHOST, 0).into())?, Code::random()?);
         let (joiners, hardware, address) =
             (profile.peers.len() - 1, options.hardware.clone(), port.address.to_string());
+        let games = options.games.clone();
         let mut host = Self::start(Plan::Host { profile, port, code: code.clone(), wait: None }, options)?;
         host.invitation = None;
         for _ in 0..joiners {
@@ -63,7 +66,7 @@ impl Session {
             };
             host.companions.push(Self::start(
                 Plan::Join(invite),
-                Options { hardware: hardware.clone(), ..Options::default() },
+                Options { hardware: hardware.clone(), games: games.clone(), ..Options::default() },
             )?);
         }
         Ok(host)

@@ -3,8 +3,9 @@
 use super::message::{Message, Receiver, Sender};
 use super::*;
 use crate::analysis::Summary;
-use crate::capture::{GameId, PacerIs};
+use crate::capture::PacerIs;
 use crate::event::EndReason;
+use crate::game::GameId;
 use crate::lockstep::wire;
 use crate::platform::tests::phone;
 use crate::settings::PacerKind;
@@ -323,8 +324,11 @@ fn the_players_never_wait_for_a_watcher_that_stops_reading() {
     let _joiner = join(address);
     until(|| ticks(&host) > 0);
     with_raw_connection(address, async |mut sender, mut receiver| {
-        let join =
-            Message::Join { role: Role::Watch, game: GameId::demo(), machine: Hardware::default().machine() };
+        let join = Message::Join {
+            role: Role::Watch,
+            game: crate::demo::id(),
+            machine: Hardware::default().machine(),
+        };
         for message in [join, Message::Ready { round_trip: Span::ZERO }, Message::Have(Default::default())] {
             sender.send(&message).await.unwrap();
         }

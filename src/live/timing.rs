@@ -2,10 +2,11 @@
 
 use super::transport::{Transport, Wiring};
 use crate::capture::Header;
-use crate::demo::{Demo, Scene};
+use crate::demo::Scene;
 use crate::event::{EndReason, Kind};
 use crate::peer::Peer;
 use crate::platform::{Clock, Hardware, SPIN_MARGIN, Signal, Signals, prefer_this_thread};
+use crate::plugin::AnyGame;
 use crate::settings::Change;
 use crate::units::{PeerId, Skew, Span, Tick, Time};
 use rtrb::{Consumer, Producer};
@@ -39,7 +40,7 @@ pub struct Queues {
 
 pub struct Timing {
     me: PeerId,
-    peer: Peer<Demo>,
+    peer: Peer<AnyGame>,
     clock: Clock,
     skew: Skew,
     start: Time,
@@ -173,8 +174,9 @@ impl Timing {
         }
         if std::mem::replace(&mut self.ticks_shown, self.peer.ticks()) != self.peer.ticks()
             && !self.queues.scenes.is_full()
+            && let AnyGame::Demo(demo) = self.peer.game()
         {
-            let _ = self.queues.scenes.push(self.peer.game().scene(self.ticks_shown - 1));
+            let _ = self.queues.scenes.push(demo.scene(self.ticks_shown - 1));
         }
     }
 

@@ -3,12 +3,12 @@
 use super::keys::{KeyPair, Keys};
 use super::stream::Stream;
 use super::udp::{Inbox, LinkKeys, Outbox};
-use crate::demo::Demo;
 use crate::event::Kind;
 use crate::link::Network;
 use crate::lockstep::{Verdict, wire};
 use crate::peer::Peer;
 use crate::platform::Clock;
+use crate::plugin::AnyGame;
 use crate::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Time};
 use std::io;
 use std::net::{SocketAddr, TcpStream, UdpSocket};
@@ -78,7 +78,7 @@ impl Transport {
     }
 
     /// Hands `peer` what has arrived, and says whether anything had.
-    pub fn deliver(&mut self, peer: &mut Peer<Demo>, skew: Skew) -> bool {
+    pub fn deliver(&mut self, peer: &mut Peer<AnyGame>, skew: Skew) -> bool {
         let mut any = false;
         match &mut self.carrier {
             Carrier::Datagrams { inbox, outbox, located } => {
@@ -146,7 +146,7 @@ impl Transport {
     }
 }
 
-fn hand_over(peer: &mut Peer<Demo>, arrived: Time, other: PeerId, number: u64, payload: &[u8]) -> Verdict {
+fn hand_over(peer: &mut Peer<AnyGame>, arrived: Time, other: PeerId, number: u64, payload: &[u8]) -> Verdict {
     let verdict = peer.handle_packet(arrived, other, payload);
     if matches!(verdict, Verdict::Taken { .. }) {
         peer.handle_event(arrived, Kind::Arrived { other, number, waited: peer.may_have_waited(arrived) });

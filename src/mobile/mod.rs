@@ -8,7 +8,7 @@ mod android;
 #[cfg(target_os = "ios")]
 mod ios;
 
-use crate::platform::Handset;
+use crate::platform::{Handset, load_games};
 use crate::settings::PacerKind;
 use crate::ui::{self, Shell};
 use std::sync::{Arc, LazyLock};
@@ -23,8 +23,9 @@ static HANDSET: LazyLock<Arc<Handset>> = LazyLock::new(|| {
 
 /// Opens on the demo, which a link then replaces. What goes wrong is in the system's log.
 fn show(shell: Shell) {
-    let demo = ui::load(&["demo".into()]).map_err(|error| error.to_string());
-    if let Err(error) = demo.and_then(|demo| ui::run(shell, &mut Some(demo), || false)) {
+    let start = load_games(&[]).and_then(|games| Ok((games, ui::load(&["demo".into()])?)));
+    let start = start.map_err(|error| error.to_string());
+    if let Err(error) = start.and_then(|(games, demo)| ui::run(shell, &games, &mut Some(demo), || false)) {
         eprintln!("stepgauge: {error}");
     }
 }

@@ -1,5 +1,6 @@
 //! The commands that a peer issues: its own, and a player's.
 
+use crate::game::Rules;
 use crate::random::{Purpose, Random};
 use crate::units::{PeerId, Span, Tick, Time};
 use std::collections::VecDeque;
@@ -14,6 +15,7 @@ pub struct Habits {
 }
 
 pub struct Bot {
+    me: PeerId,
     habits: Habits,
     random: Random,
     next_random: Time,
@@ -25,6 +27,7 @@ impl Bot {
     pub fn new(mut habits: Habits, seed: u64, me: PeerId, start: Time) -> Self {
         habits.commands_at.sort_unstable_by(|a, b| b.cmp(a));
         let mut bot = Self {
+            me,
             habits,
             random: Random::new(seed, Purpose::Commands(me)),
             next_random: start,
@@ -49,20 +52,31 @@ impl Bot {
 
     /// The next command for `tick`, which is due `now`, with the instant of its issue. Input was last
     /// looked at when the clock showed `polled`.
-    pub fn poll(&mut self, now: Time, polled: Time, tick: Tick) -> Option<(Time, Vec<u8>)> {
+    pub fn poll(
+        &mut self,
+        now: Time,
+        polled: Time,
+        tick: Tick,
+        game: &impl Rules,
+    ) -> Option<(Time, Vec<u8>)> {
         if let Some(command) = self.players.pop_front_if(|command| command.0 <= polled) {
             return Some(command);
         }
-        let mut at = self.next_random;
-        if at <= polled {
-            self.draw_next_instant();
-        } else {
-            self.habits.commands_at.pop_if(|scripted| *scripted <= tick)?;
-            at = now;
+        loop {
+            let mut at = self.next_random;
+            if at <= polled {
+                self.draw_next_instant();
+            } else {
+                self.habits.commands_at.pop_if(|scripted| *scripted <= tick)?;
+                at = now;
+            }
+            let mut bytes = vec![0; self.habits.command_bytes as usize];
+            self.random.fill(&mut bytes);
+            game.bot_command(self.me, &mut bytes);
+            if !bytes.is_empty() {
+                return Some((at, bytes));
+            }
         }
-        let mut bytes = vec![0; self.habits.command_bytes as usize];
-        self.random.fill(&mut bytes);
-        Some((at, bytes))
     }
 
     /// Nobody plays on a machine that is suspended.

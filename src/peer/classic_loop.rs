@@ -6,7 +6,7 @@ use super::main_loop::MainLoop;
 use super::setup::Setup;
 use crate::drift::as_adjust_ppm;
 use crate::event::{Absence, EndReason, Kind, Log};
-use crate::game::Game;
+use crate::game::Rules;
 use crate::lockstep::classic::{Classic, Command};
 use crate::lockstep::{Mismatch, Verdict};
 use crate::settings::Change;
@@ -25,7 +25,7 @@ pub struct ClassicLoop {
 }
 
 impl ClassicLoop {
-    pub fn new<G: Game>(setup: &Setup, machine: &mut Machine<G>) -> Self {
+    pub fn new<G: Rules>(setup: &Setup, machine: &mut Machine<G>) -> Self {
         Self {
             classic: Classic::new(setup.me, setup.settings),
             next_frame: machine.end_frame(machine.start),
@@ -44,7 +44,7 @@ impl ClassicLoop {
         if self.broken == Some(true) { Time::NEVER } else { self.last_heard + patience }
     }
 
-    fn frame<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
+    fn frame<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
         machine.begin_frame(now, self.next_frame);
         // After a freeze it counts on from here: a frame never makes up lost time.
         if now - self.next_frame > machine.schedule.interval() {
@@ -61,7 +61,7 @@ impl ClassicLoop {
         self.next_frame = machine.end_frame(machine.free_at);
     }
 
-    fn play_or_wait<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
+    fn play_or_wait<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
         let other = self.classic.other();
         if self.broken.is_none() && self.classic.is_paused() {
             self.classic.read_messages(now, machine.tick - 1, &mut machine.log);
@@ -80,7 +80,7 @@ impl ClassicLoop {
         self.waiting_since.get_or_insert(now);
     }
 
-    fn run_tick<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
+    fn run_tick<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
         let (tick, interval) = (machine.tick, self.classic.settings().interval);
         while let Some((issued, bytes)) = machine.poll_input(now) {
             self.classic.issue(now, tick, issued, bytes, &mut machine.log);
@@ -97,14 +97,16 @@ impl ClassicLoop {
         self.classic.checks.add_ours(tick, hash);
         let rate = interval.span().share_of(self.classic.interval().rounded()).unwrap_or(1.0);
         let adjust_ppm = as_adjust_ppm(rate);
-        machine.log.push_back((now, Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm: 0 }));
+        machine
+            .log
+            .push_back((now, Kind::Tick { tick, hash: Some(hash), work_ns, adjust_ppm, catch_up_ppm: 0 }));
         machine
             .log
             .extend(self.classic.is_paused().then_some((now, Kind::Pause { other: self.classic.other() })));
     }
 }
 
-impl<G: Game> MainLoop<G> for ClassicLoop {
+impl<G: Rules> MainLoop<G> for ClassicLoop {
     fn deadline(&self, _: &Machine<G>) -> Time {
         self.next_frame.min(self.timeout_at())
     }

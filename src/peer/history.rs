@@ -1,7 +1,7 @@
 //! The last few states of the game, kept so that a desync can be traced to its fields.
 
 use crate::event::Hash;
-use crate::game::{Game, state_hash};
+use crate::game::{Rules, state_hash};
 use crate::units::Tick;
 
 pub struct History {
@@ -20,7 +20,7 @@ impl History {
     }
 
     /// Saves the state after the next tick, and returns its hash.
-    pub fn record(&mut self, game: &impl Game) -> Hash {
+    pub fn record(&mut self, game: &impl Rules) -> Hash {
         let slot = self.slot(self.ticks);
         self.ticks += 1;
         state_hash(game, &mut self.states[slot])

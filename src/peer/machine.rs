@@ -3,7 +3,7 @@
 use super::bot::Bot;
 use super::history::History;
 use crate::event::{Bytes, Hash, Kind, Log};
-use crate::game::Game;
+use crate::game::Rules;
 use crate::pacer::{Frame, Pacer, Schedule};
 use crate::units::{Interval, PeerId, Span, Tick, Time};
 
@@ -35,7 +35,7 @@ pub struct Due<'a> {
     pub bytes: &'a [u8],
 }
 
-impl<G: Game> Machine<G> {
+impl<G: Rules> Machine<G> {
     /// Returns how far the schedule has to move for a frame this late.
     pub fn begin_frame(&mut self, now: Time, planned: Time) -> Span {
         self.frame.begin(self.pacer.stamp(now, planned));
@@ -55,6 +55,7 @@ impl<G: Game> Machine<G> {
             now,
             if self.pacer.polls_input_after_frames() { self.idle_since } else { now },
             self.tick,
+            &self.game,
         )
     }
 

@@ -16,7 +16,7 @@ pub use bot::Habits;
 pub use setup::{Cue, Setup};
 
 use crate::event::{Absence, Condition, EndReason, Kind, Log, Refused};
-use crate::game::Game;
+use crate::game::Rules;
 use crate::lockstep::Verdict;
 use crate::pacer::{Frame, Pacer, Schedule};
 use crate::settings::{Change, Protocol};
@@ -53,7 +53,7 @@ pub struct Peer<G> {
     ended: Option<(Time, EndReason)>,
 }
 
-impl<G: Game> Peer<G> {
+impl<G: Rules> Peer<G> {
     pub fn new(mut setup: Setup, pacer: Box<dyn Pacer>, game: G) -> Self {
         let start = setup.starts[setup.me];
         let mut machine = Machine {
@@ -160,6 +160,7 @@ impl<G: Game> Peer<G> {
         }
         match self.main_loop.wake(&mut self.machine, now, &clock) {
             Some(reason) => self.stop(now, reason),
+            None if self.machine.game.has_failed() => self.stop(now, EndReason::Torn),
             None => self.report_mismatch(now),
         }
     }

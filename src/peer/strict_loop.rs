@@ -5,7 +5,7 @@ use super::main_loop::MainLoop;
 use super::pacing::Pacing;
 use super::setup::Setup;
 use crate::event::{EndReason, Kind, Log};
-use crate::game::Game;
+use crate::game::Rules;
 use crate::lockstep::strict::{Arrival, Body, Strict};
 use crate::lockstep::{Mismatch, Verdict};
 use crate::settings::Change;
@@ -48,7 +48,7 @@ pub struct StrictLoop {
 }
 
 impl StrictLoop {
-    pub fn new<G: Game>(setup: &Setup, machine: &mut Machine<G>) -> Self {
+    pub fn new<G: Rules>(setup: &Setup, machine: &mut Machine<G>) -> Self {
         let mut this = Self {
             strict: Strict::new(setup.me, &setup.starts, setup.settings),
             pacing: Pacing::new(setup),
@@ -93,7 +93,7 @@ impl StrictLoop {
     }
 
     /// Moves on to the next phase. Says whether a tick was sealed.
-    fn advance<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) -> bool {
+    fn advance<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) -> bool {
         match self.phase {
             Phase::Idle { next_frame } => {
                 let late = machine.begin_frame(now, next_frame);
@@ -125,7 +125,7 @@ impl StrictLoop {
     }
 
     /// Seals the next tick if this frame takes it, or else ends the frame.
-    fn take_tick<G: Game>(&mut self, machine: &mut Machine<G>, now: Time) -> bool {
+    fn take_tick<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time) -> bool {
         if !self.pacing.takes_tick(machine) {
             self.phase = Phase::Idle { next_frame: machine.end_frame(now) };
             return false;
@@ -141,7 +141,7 @@ impl StrictLoop {
         true
     }
 
-    fn wait<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, stall: Stall) {
+    fn wait<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, stall: Stall) {
         let next_frame = (!machine.pacer.runs_on_arrival()).then(|| machine.end_frame(now));
         self.phase = Phase::Stalled(Stall { next_frame, ..stall });
     }
@@ -156,7 +156,7 @@ impl StrictLoop {
         }
     }
 
-    fn run_tick<G: Game>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
+    fn run_tick<G: Rules>(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) {
         let (tick, settings, mut changes) = (machine.tick, *self.strict.settings(), Vec::new());
         let is_check = settings.is_check(tick);
         if is_check {
@@ -179,7 +179,9 @@ impl StrictLoop {
         }
         let pace = self.pacing.pace_next(machine, now, &settings, work_ns, self.strict.take_reading());
         let (adjust_ppm, catch_up_ppm) = (pace.adjust_ppm, pace.catch_up_ppm);
-        machine.log.push_back((now, Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm }));
+        machine
+            .log
+            .push_back((now, Kind::Tick { tick, hash: Some(hash), work_ns, adjust_ppm, catch_up_ppm }));
         self.phase = Phase::Working;
         if !changes.is_empty() {
             self.begin_segment(machine, now, changes);
@@ -201,7 +203,7 @@ impl StrictLoop {
     }
 }
 
-impl<G: Game> MainLoop<G> for StrictLoop {
+impl<G: Rules> MainLoop<G> for StrictLoop {
     fn deadline(&self, machine: &Machine<G>) -> Time {
         self.phase_deadline(machine).min(self.next_send(machine)).min(self.strict.silence_deadline())
     }

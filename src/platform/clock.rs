@@ -3,7 +3,6 @@
 use super::system;
 use crate::pacer::wait::Timer;
 use crate::units::{Span, Time};
-use thread_priority::ThreadPriority;
 
 /// A sleep usually ends less than this late, so the last of a wait is spun.
 pub const SPIN_MARGIN: Span = Span::micros(if cfg!(windows) { 1_000 } else { 200 });
@@ -55,16 +54,4 @@ impl Timer for Clock {
     fn spin(&mut self) {
         std::hint::spin_loop();
     }
-}
-
-/// Asks the scheduler to run this thread ahead of our others, so that drawing and writing do not cause
-/// the hitches being measured. Most systems grant that only to privileged users, and the run goes on
-/// without it.
-pub fn prefer_this_thread() {
-    let _ = thread_priority::set_current_thread_priority(ThreadPriority::Max);
-}
-
-/// Lets every other thread go first. Any user may ask for that.
-pub fn defer_this_thread() {
-    let _ = thread_priority::set_current_thread_priority(ThreadPriority::Min);
 }

@@ -25,6 +25,7 @@ use crate::demo::Fault;
 use crate::link::{Ends, Preset, TwoWay};
 use crate::pacer::Spec;
 use crate::peer::Habits;
+use crate::plugin::{Games, Plugin};
 use crate::settings::{Change, Impairment, PacerKind, Protocol, Settings, named};
 use crate::units::{PeerId, Share, Skew, Span, Spelt};
 use serde::Serialize;
@@ -51,6 +52,8 @@ pub struct Profile {
     /// By summary name. `compare` checks the names, so that a profile outlives a change of them.
     pub(crate) tolerance: BTreeMap<String, Share>,
     pub(crate) observed: Observed,
+    /// No key stands for this.
+    pub(crate) games: Games,
 }
 
 /// What `tune` has to stay within.
@@ -113,6 +116,30 @@ impl Profile {
     /// Reads a profile from TOML text.
     pub fn from_toml(text: &str) -> Result<Self, ProfileError> {
         Source::from_text("profile", text).parse(&[])
+    }
+
+    /// The same, with your game in place of the demo.
+    pub fn with_game(self, game: &Plugin) -> Result<Self, ProfileError> {
+        self.with_games(&Games { usual: Some(game.clone()), own_builds: Vec::new() })
+    }
+
+    pub(crate) fn with_games(self, games: &Games) -> Result<Self, ProfileError> {
+        if let Some((name, _)) = games.own_builds.iter().find(|build| self.peer_named(&build.0).is_none()) {
+            return Err(ProfileError(format!(
+                "--game {name}=...: there is no such peer; {}",
+                suggest(name, &self.names())
+            )));
+        }
+        if games.usual.is_some() && !self.faults.is_empty() {
+            return Err(ProfileError(
+                "a [[fault]] is a bug planted in the demo game; take it out to run your own".into(),
+            ));
+        }
+        games
+            .all()
+            .try_for_each(|plugin| plugin.make(self.seed, self.peers.len()).map(drop))
+            .map_err(ProfileError)?;
+        Ok(Self { games: games.clone(), ..self })
     }
 
     /// Every key at its default.

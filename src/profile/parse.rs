@@ -66,6 +66,7 @@ pub fn profile(table: &Table) -> Checked<Profile> {
     let (preset, trace) = (preset(&link)?, link.section("trace")?);
     trace.allow_only(&["to_host", "from_host"])?;
     Ok(Profile {
+        games: Default::default(),
         name: root.text("name", 200)?,
         notes: root.text("notes", 10_000)?,
         duration: root.span("duration", SOME_TIME)?,

@@ -6,6 +6,7 @@ use crate::event::Absence;
 use crate::link::{Network, Outage, Shift};
 use crate::pacer::{Source, Spec};
 use crate::peer::{Cue, Peer, Setup};
+use crate::plugin::AnyGame;
 use crate::settings::{Change, Impairment, Protocol};
 use crate::units::{HOST, PeerId, Skew, Time};
 use std::ops::Range;
@@ -30,17 +31,20 @@ impl Profile {
         me: PeerId,
         pacers: Vec<Spec>,
         source: Option<impl Source + 'static>,
-    ) -> Peer<Demo> {
+    ) -> Peer<AnyGame> {
         let setup = self.setup(me, pacers);
         let (spec, start) = (setup.pacers[me], setup.starts[me]);
         let pacer = source.map_or_else(|| spec.build(start), |source| spec.build_on(source, start));
         Peer::new(setup, pacer, self.game(Some(me)))
     }
 
-    /// The game at its start, with the faults of `peer` or with none.
-    pub(crate) fn game(&self, peer: Option<PeerId>) -> Demo {
+    /// The game at its start, as `peer` has it, or else the usual build with no faults.
+    pub(crate) fn game(&self, peer: Option<PeerId>) -> AnyGame {
+        if let Some(plugin) = self.games.of(peer.map(|peer| self.peers[peer].name.as_str())) {
+            return plugin.play(self.seed, self.peers.len());
+        }
         let faults = self.faults.iter().filter(|fault| Some(fault.peer) == peer).copied().collect();
-        Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults)
+        AnyGame::Demo(Demo::new(self.seed, self.settings.protocol, self.peers.len(), faults))
     }
 
     /// The error of a peer's clock that is known: what is planted, on top of what was observed.

@@ -30,7 +30,8 @@ pub fn replay_facts(replay: &Replay) -> Vec<String> {
             .map(|(peer, tick)| format!("The record of {peer} differs from its rerun at tick {tick}.")),
     );
     if !replay.left_the_path.is_empty() {
-        let without = if replay.reproduced == Some(true) { " without planted faults" } else { "" };
+        let without =
+            if replay.reproduced == Some(true) { " of the usual build, without planted faults" } else { "" };
         facts.push(format!(
             "{} left the path: the rest agree with a rerun{without}.",
             replay.left_the_path.join(" and ")

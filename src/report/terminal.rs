@@ -21,29 +21,35 @@ pub fn table(labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Stri
 
 /// In these three, the first row is the heads.
 pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
-    let row = |label: &str, cell: fn(&PeerSummary) -> String| {
-        [label.to_owned()].into_iter().chain(peers.iter().map(cell)).collect::<Vec<_>>()
+    // It is empty if no peer has a measurement of `key`.
+    let row_of = |key: &str, label: &str, cell: fn(&PeerSummary) -> String| {
+        let cells = peers.iter().map(|peer| if peer.has(key) { cell(peer) } else { figure::NO_DATA.into() });
+        let is_known = peers.iter().any(|peer| peer.has(key));
+        [label.to_owned()].into_iter().chain(cells).filter(|_| is_known).collect::<Vec<_>>()
     };
+    let row = |label: &str, cell: fn(&PeerSummary) -> String| row_of("", label, cell);
     let mut rows = vec![
         row("", |peer| peer.name.clone()),
-        row("platform", |peer| peer.platform.clone()),
-        row("pacer", |peer| format!("{} ({})", peer.pacer, peer.pacer_is)),
-        row("rate asked / reachable", |peer| {
+        row_of("platform", "platform", |peer| peer.platform.clone()),
+        row_of("pacer", "pacer", |peer| format!("{} ({})", peer.pacer, peer.pacer_is)),
+        row_of("rate_reachable_hz", "rate asked / reachable", |peer| {
             format!("{} / {}", figure::hz(peer.rate_asked_hz), figure::hz(peer.rate_reachable_hz))
         }),
-        row("ticks", |peer| peer.ticks.to_string()),
+        row_of("ticks", "ticks", |peer| peer.ticks.to_string()),
         row("work, mean", |peer| figure::ms(peer.mean_work_ms)),
         row("speed", |peer| figure::speed(peer.speed)),
         row("hitches, of gaps", |peer| figure::percent(peer.hitch_share)),
         row("hitches, of time", |peer| figure::percent(peer.hitch_time_share)),
-        row("hitch causes", |peer| figure::causes(&peer.hitch_causes)),
+        row_of("hitch_causes", "hitch causes", |peer| figure::causes(&peer.hitch_causes)),
         row("longest gap", |peer| figure::ms(peer.longest_gap_ms)),
         row("stalled, of time", |peer| figure::percent(peer.stall_share)),
-        row("slowdowns / speedups", |peer| format!("{} / {}", peer.slowdowns, peer.speedups)),
-        row("pauses", |peer| peer.pauses.to_string()),
-        row("packets / bytes sent", |peer| format!("{} / {}", peer.packets_sent, peer.bytes_sent)),
+        row_of("slowdowns", "slowdowns / speedups", |peer| format!("{} / {}", peer.slowdowns, peer.speedups)),
+        row_of("pauses", "pauses", |peer| peer.pauses.to_string()),
+        row_of("packets_sent", "packets / bytes sent", |peer| {
+            format!("{} / {}", peer.packets_sent, peer.bytes_sent)
+        }),
         row("loss, incoming", |peer| figure::percent(peer.loss_share)),
-        row("datagrams refused", |peer| peer.refused_datagrams.total().to_string()),
+        row_of("refused_datagrams", "datagrams refused", |peer| peer.refused_datagrams.total().to_string()),
         row("clock uncertainty", |peer| figure::ms(peer.clock_uncertainty_ms)),
         row("final hash", |peer| peer.final_hash.map_or(figure::NO_DATA.into(), |hash| hash.to_string())),
     ];
@@ -63,6 +69,7 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
             rows.insert(2, [(*label).to_owned()].into_iter().chain(cells).collect());
         }
     }
+    rows.retain(|row| !row.is_empty());
     rows
 }
 

@@ -1,7 +1,7 @@
 //! A summary in plain sentences.
 
 use super::figure;
-use crate::analysis::{Desync, LinkIs, PeerSummary, Summary};
+use crate::analysis::{Cause, Desync, LinkIs, PeerSummary, Summary};
 use crate::capture::{PacerIs, Source};
 use crate::event::EndReason;
 use crate::platform::local_network_remedy;
@@ -121,6 +121,9 @@ pub fn provenance(summary: &Summary) -> String {
     if summary.source == Source::Simulated {
         return "Simulated in virtual time".into();
     }
+    if summary.own_loop.is_some() {
+        return "Measured in the game's own loop and netcode".into();
+    }
     let any = |has: fn(&PeerSummary) -> bool| summary.peers.iter().any(has);
     let emulated = [
         (summary.link_is == LinkIs::Impaired, "link impairment"),
@@ -180,12 +183,26 @@ pub fn link(link: &Impairment) -> String {
     if link.does_harm() { link.to_string() } else { "no added impairment".into() }
 }
 
+/// Of a game that recorded itself.
+pub fn settings_told(settings: &Settings) -> String {
+    format!("As the game states them: interval {}, delay {}", settings.interval, settings.delay_ticks)
+}
+
+/// Unless it is the demo.
+pub fn game(summary: &Summary) -> Option<String> {
+    (summary.game != crate::demo::id()).then(|| format!("Game: {}", summary.game))
+}
+
 /// What was run, and how.
 pub fn facts(summary: &Summary) -> Vec<String> {
     let mut facts = Vec::new();
     let end = summary.end_reason.map_or("it is still running", ending);
     facts.push(format!("{}. {:.1} s; {end}.", provenance(summary), summary.duration_ms / 1e3));
-    facts.push(format!("Settings: {}.", settings(&summary.settings)));
+    facts.extend(game(summary).map(|game| format!("{game}.")));
+    facts.push(match summary.own_loop {
+        Some(_) => format!("{}.", settings_told(&summary.settings)),
+        None => format!("Settings: {}.", settings(&summary.settings)),
+    });
     facts.extend(
         summary
             .segments
@@ -229,7 +246,26 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             left.peer, left.reason, left.tick
         ));
     }
+    if summary.own_loop.as_ref().is_some_and(|own| own.by_wall_clocks) {
+        notes.push("The peers were lined up by their time of day, so drift is off by as much as those clocks differ. Record host_clock for a bound.".into());
+    }
     for peer in &summary.peers {
+        if !peer.has("ticks") {
+            notes.push(format!(
+                "The events of {} are not here. `stepgauge merge` adds its capture, and drift.",
+                peer.name
+            ));
+            continue;
+        }
+        if summary.own_loop.is_some()
+            && peer.stall_share.is_none()
+            && peer.hitch_causes.contains_key(&Cause::Pacer)
+        {
+            notes.push(format!(
+                "{} marked no stall, so any wait for another peer counts under pacer.",
+                peer.name
+            ));
+        }
         if peer.background_ms > 0.0 && peer.conditions.is_some() {
             notes.push(format!("{} was in the background for {:.1} s.", peer.name, peer.background_ms / 1e3));
         }

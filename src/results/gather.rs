@@ -173,14 +173,14 @@ impl Gatherer {
             segment: self.segment.map(|index| index + 1),
             duration_ms: duration.as_ms(),
             smooth,
-            settings: Some(profile.settings),
+            settings: header.own_loop.is_none().then_some(profile.settings),
             findings: summary
                 .findings
                 .iter()
                 .filter(|finding| ticks.contains(&finding.tick))
                 .cloned()
                 .collect(),
-            peers: each.collect(),
+            peers: each.enumerate().filter(|(id, _)| header.has_events_of(*id)).map(|each| each.1).collect(),
         };
         Ok((TimingProfile { profile, results }, self.analysis))
     }
@@ -211,14 +211,15 @@ impl Gathered {
             device: Some(device),
             conditions: peer.conditions,
             hardware: None,
-            pacer: Some(peer.pacer),
+            pacer: peer.has("pacer").then_some(peer.pacer),
             incomplete: false,
             unfinished_gap_ms: peer.unfinished_gap_ms,
             hitch_causes: peer.hitch_causes.clone(),
-            figures: shares.chain(rates).collect(),
+            figures: shares.chain(rates.into_iter().filter(|_| peer.has("packets_sent"))).collect(),
             distributions: self
                 .sequences
                 .into_iter()
+                .filter(|(key, _)| *key != Quantity::Adjustment || peer.adjustment_percent.is_some())
                 .filter_map(|(key, each)| Some((key, each.finish()?)))
                 .collect(),
         }

@@ -16,8 +16,9 @@ pub use gather::{Gatherer, NoSuchSegment, STORED_TRACE};
 pub use noise::{Estimate, Spread, Windows};
 
 use crate::analysis::{Cause, Conditions, Finding, LinkIs, Quantity};
-use crate::capture::{Device, GameId, Source};
+use crate::capture::{Device, Source};
 use crate::event::EndReason;
+use crate::game::GameId;
 use crate::profile::Profile;
 use crate::settings::{PacerKind, Settings, named};
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,7 @@ pub struct Results {
     pub segment: Option<usize>,
     pub duration_ms: f64,
     pub smooth: Option<bool>,
-    /// As they were, whatever has been done to the profile since.
+    /// As they were, whatever has been done to the profile since. A game's own loop has none.
     pub settings: Option<Settings>,
     #[serde(default)]
     pub findings: Vec<Finding>,

@@ -186,7 +186,7 @@ impl Sim {
     fn drain(&mut self, peer: PeerId, sink: &mut impl FnMut(&Event) -> ControlFlow<()>) -> bool {
         let mut stop = false;
         while let Some((time, kind)) = self.nodes[peer].peer.poll_event() {
-            if let Kind::Tick { tick, hash, .. } = kind {
+            if let Kind::Tick { tick, hash: Some(hash), .. } = kind {
                 self.compare(tick, hash);
             }
             stop |= sink(&Event { peer, seq: self.nodes[peer].next_seq, time, kind }).is_break();

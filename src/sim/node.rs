@@ -1,16 +1,16 @@
 //! One simulated device: a peer, its clock, and the noise that was observed on the real one.
 
 use crate::capture::Header;
-use crate::demo::Demo;
 use crate::pacer::RecordedDisplay;
 use crate::peer::Peer;
+use crate::plugin::AnyGame;
 use crate::profile::Behaviour;
 use crate::trace::{Beats, Trace};
 use crate::units::{PeerId, Skew, Span, Time};
 use std::cell::Cell;
 
 pub struct Node {
-    pub peer: Peer<Demo>,
+    pub peer: Peer<AnyGame>,
     /// When it next wakes, in true time.
     pub deadline: Time,
     pub next_seq: u64,

@@ -14,6 +14,7 @@ use super::versus::Versus;
 use crate::analysis::{Analysis, Summary};
 use crate::live::{Invite, Options, Plan, Session, Stage, Status};
 use crate::platform::{self, Hardware, Output, Scope};
+use crate::plugin::Games;
 use crate::report::timing;
 use crate::units::Span;
 use eframe::egui::{Context, Ui};
@@ -84,6 +85,7 @@ pub struct App {
     /// Whether the feed is still the one that the app was opened with.
     is_first: bool,
     pub hardware: Hardware,
+    games: Games,
     /// Whom to call again when this run is over.
     again: Option<Invite>,
     pub captures_folder: PathBuf,
@@ -91,7 +93,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(opening: Opening, hardware: Hardware, captures_folder: PathBuf) -> Self {
+    pub fn new(opening: Opening, hardware: Hardware, games: Games, captures_folder: PathBuf) -> Self {
         let mut app = Self {
             feed: Feed::Nothing,
             view: View::default(),
@@ -106,6 +108,7 @@ impl App {
             came_from: None,
             is_first: true,
             hardware,
+            games,
             again: None,
             captures_folder,
             jobs: Vec::new(),
@@ -155,6 +158,7 @@ impl App {
             });
         }
         self.follow_links(now);
+        self.error = self.games.failure().or(self.error.take());
         self.notice.take_if(|(_, until)| now > *until);
         for job in self.jobs.extract_if(.., |job| job.is_finished()).collect::<Vec<_>>() {
             match job.join().unwrap_or_else(|_| Err("stepgauge has failed inside; please report it".into())) {
@@ -250,6 +254,7 @@ impl App {
                     Options {
                         out,
                         hardware: self.hardware.clone(),
+                        games: self.games.clone(),
                         plots: true,
                         desync_folder: Some(self.captures_folder.clone()),
                     },
@@ -307,9 +312,10 @@ impl App {
             }
             Wish::Open(paths) | Wish::Compare(paths) => return self.in_background(move || load(paths)),
             Wish::Simulate(profile) => {
-                return self.in_background(move || Ok(Done::Open(feed::simulate(*profile))));
+                let profile = profile.with_games(&self.games).map_err(|error| error.to_string());
+                return self.in_background(move || Ok(Done::Open(feed::simulate(profile?))));
             }
-            Wish::Replay => return self.view.desync.start(&self.feed),
+            Wish::Replay => return self.view.desync.start(&self.feed, self.games.clone()),
             Wish::Recommend => return self.view.recommend.start(&self.feed),
             Wish::Change(change) => {
                 return self.feed.session().into_iter().for_each(|session| session.change(change));

@@ -38,7 +38,9 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
     ui.label(RichText::new(printable(&sentence)).heading().color(colour));
 
     let mut facts = Vec::from_iter(summary.name.clone());
-    facts.extend([format!("Protocol: {}", summary.settings.protocol), words::provenance(summary)]);
+    facts.extend(words::game(summary));
+    facts.extend(summary.own_loop.is_none().then(|| format!("Protocol: {}", summary.settings.protocol)));
+    facts.push(words::provenance(summary));
     facts.extend((!summary.models.is_empty()).then(|| format!("Models: {}", summary.models.join("; "))));
     if summary.segments.len() > 1 {
         facts.push(if summary.end_reason.is_some() {

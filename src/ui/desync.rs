@@ -5,6 +5,7 @@ use super::{feel, theme};
 use crate::analysis::{Fields, differing};
 use crate::demo::Scene;
 use crate::desync::{self, Replay};
+use crate::plugin::Games;
 use crate::report::plot::Tone;
 use crate::report::{self, words};
 use crate::units::{Tick, text::printable};
@@ -22,16 +23,16 @@ pub struct DesyncTab {
 
 impl DesyncTab {
     /// Replays the run so far.
-    pub fn start(&mut self, feed: &Feed) {
+    pub fn start(&mut self, feed: &Feed, games: Games) {
         if let Some((header, events)) = feed.events().filter(|_| self.job.is_none()) {
             self.job = Some(thread::spawn(move || {
                 crate::platform::defer_this_thread();
-                desync::replay(&header, &events).map_err(|error| error.to_string())
+                desync::replay(&header.with_games(&games)?, &events).map_err(|error| error.to_string())
             }));
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, names: &[&str]) {
+    pub fn show(&mut self, ui: &mut Ui, names: &[&str], is_demo: bool) {
         if let Some(job) = self.job.take_if(|job| job.is_finished()) {
             self.replay = job.join().ok();
         }
@@ -73,7 +74,9 @@ impl DesyncTab {
             count => (format!("After tick {tick}, {count} fields differ."), theme::BAD),
         };
         ui.label(RichText::new(text).color(colour));
-        worlds(ui, *tick, states, &fields, names);
+        if is_demo {
+            worlds(ui, *tick, states, &fields, names);
+        }
         let value = |state: &Option<Fields>, name: &str| {
             state
                 .iter()

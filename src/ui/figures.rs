@@ -27,6 +27,12 @@ const COLUMNS: [Column; 7] = [
 
 fn describe(index: usize, segment: &SegmentSummary) -> [String; 2] {
     let settings = segment.settings;
+    if !segment.peers[0].has("pacer") {
+        return [
+            format!("{}, delay {}", settings.interval, settings.delay_ticks),
+            "the game's own loop".into(),
+        ];
+    }
     let sliders = format!(
         "{}. {}, delay {}, check {}",
         index + 1,

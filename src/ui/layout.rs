@@ -5,7 +5,9 @@ use super::feed::Feed;
 use super::forms::{Page, Wish};
 use super::{banner, figures, hitches, lobby, phone, theme};
 use crate::analysis::Analysis;
+use crate::demo;
 use crate::live::Stage;
+use crate::report::words;
 use crate::units::text::printable;
 use eframe::egui::{
     Align, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
@@ -221,7 +223,9 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
             let asked = summary.as_ref().and_then(|summary| recommend.show(ui, analysis, summary, running));
             wish = wish.take().or(asked);
         }
-        Tab::Desync => desync.show(ui, &analysis.header().profile.names()),
+        Tab::Desync => {
+            desync.show(ui, &analysis.header().profile.names(), analysis.header().game == demo::id())
+        }
         Tab::Commands => lives.show(ui, analysis),
         Tab::Versus => {
             wish = versus.show(ui, analysis, one_column).map(|profile| Wish::Run(Box::new(profile)))
@@ -264,6 +268,11 @@ fn side(feed: &Feed, view: &mut View, running: bool, ui: &mut Ui) {
     let current = feed.with_analysis(|analysis| analysis.segments().iter().copied().enumerate().next_back());
     let (Some((index, segment)), Some(summary)) = (current.flatten(), &view.summary) else { return };
     ui.add_space(4.0);
+    if summary.own_loop.is_some() {
+        ui.label(words::settings_told(&summary.settings));
+        feed.with_analysis(|analysis| hitches::worst(ui, analysis, &mut view.plots));
+        return;
+    }
     ui.label(
         RichText::new(if running { "Tune all peers" } else { "Settings at the end" })
             .strong()
@@ -274,7 +283,9 @@ fn side(feed: &Feed, view: &mut View, running: bool, ui: &mut Ui) {
         ui.collapsing("Emulated link impairment", |ui| view.tune.link(ui, index, segment));
     });
     summary.segments.last().inspect(|segment| figures::pacers(ui, &segment.peers));
-    if let Some((session, me)) = feed.session().zip(view.status.me).filter(|_| running) {
+    if let Some((session, me)) =
+        feed.session().zip(view.status.me).filter(|_| running && summary.game == demo::id())
+    {
         theme::section(ui, "Feel the delay");
         view.feel.show(
             ui,

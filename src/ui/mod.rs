@@ -29,6 +29,7 @@ pub use feed::{Opening, load};
 
 use crate::live::Session;
 use crate::platform::{Handset, Hardware};
+use crate::plugin::Games;
 use app::App;
 use eframe::egui::{self, Rect, SafeAreaInsets, epaint::MarginF32};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -109,6 +110,7 @@ fn has_display() -> bool {
 /// If no window can be opened the error says why, and `opening` is left as it was.
 pub fn run(
     shell: Shell,
+    games: &Games,
     opening: &mut Option<Opening>,
     interrupted: fn() -> bool,
 ) -> Result<Option<Session>, String> {
@@ -124,7 +126,12 @@ pub fn run(
             monitor.and_then(|monitor| monitor.refresh_rate_millihertz()).map(|rate| f64::from(rate) / 1e3);
         let opening = opening.take().ok_or("there is nothing to open")?;
         window_made(context);
-        let app = App::new(opening, Hardware { monitor_hz, handset, ..Hardware::default() }, captures_folder);
+        let app = App::new(
+            opening,
+            Hardware { monitor_hz, handset, ..Hardware::default() },
+            games.clone(),
+            captures_folder,
+        );
         Ok(Box::new(Window { app: slot.insert(app), interrupted, content }))
     });
     // The window library panics when a system library that it loads is missing.

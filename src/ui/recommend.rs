@@ -54,6 +54,8 @@ impl Recommend {
             (profile.settings, profile.link, profile.duration) =
                 (now.settings, now.link, Some(profile.warmup + RUN));
             profile.events.clear();
+            // What the game costs has been observed, and running it hundreds of times would disturb the run.
+            profile.games = Default::default();
             let intervals = Vec::from_iter((!other_intervals).then_some(now.settings.interval));
             Ok(tune::tune(&profile, &intervals, &shared))
         };

@@ -25,7 +25,7 @@ fn window(opening: Opening, size: [f32; 2]) -> Window {
 
 fn window_on(hardware: Hardware, opening: Opening, size: [f32; 2]) -> Window {
     let folder = tempfile::tempdir().unwrap();
-    let app = App::new(opening, hardware, folder.path().into());
+    let app = App::new(opening, hardware, Default::default(), folder.path().into());
     let builder = Harness::builder().with_size(size).with_step_dt(0.1);
     Window { ui: builder.build_ui_state(|ui, app: &mut App| app.show(ui), app), folder }
 }

@@ -42,6 +42,8 @@ fn as_it_stands(analysis: &Analysis) -> Profile {
     if let Some(segment) = analysis.segments().last().filter(|_| !is_scripted) {
         (profile.settings, profile.link) = (segment.settings, segment.link);
     }
+    // It is simulated at every change, and the demo is quick.
+    profile.games = Default::default();
     profile.duration = Some(profile.duration.map_or(LONGEST, |duration| duration.min(LONGEST)));
     profile
 }

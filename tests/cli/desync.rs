@@ -142,3 +142,13 @@ fn diff_finds_one_bit_in_a_million_ticks_in_little_memory() {
         (&999_990.into(), &"x".into(), &"float-rounding".into())
     );
 }
+
+#[test]
+fn a_library_that_is_missing_or_is_no_library_says_which() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("text.so"), "not a library").unwrap();
+    let error = |line: &str| run(folder.path(), line, 2).1;
+    assert!(error("sim --game none.so").contains("none.so: cannot read it"));
+    assert!(error("sim --game b=text.so").contains("text.so: cannot load it"));
+    assert!(error("self-test").contains("give one --game LIBRARY"));
+}

@@ -27,7 +27,7 @@ pub fn read(clock: libc::clockid_t) -> Span {
 }
 
 /// While `work` runs, App Nap does not slow the timers of a hidden window, and the Mac does not sleep when idle.
-#[cfg(target_os = "macos")]
+#[cfg(all(target_os = "macos", feature = "cli"))]
 pub fn stay_awake(work: impl FnOnce()) {
     use objc2_foundation::{NSActivityOptions, NSProcessInfo, ns_string};
     let (process, options) = (NSProcessInfo::processInfo(), NSActivityOptions::UserInteractive);
@@ -37,7 +37,7 @@ pub fn stay_awake(work: impl FnOnce()) {
     unsafe { process.endActivity(&activity) };
 }
 
-#[cfg(not(target_os = "macos"))]
+#[cfg(not(all(target_os = "macos", feature = "cli")))]
 pub fn stay_awake(work: impl FnOnce()) {
     work();
 }

@@ -1,0 +1,80 @@
+//! Loading a game's library. Only the user names one: no file does.
+
+#![allow(unsafe_code)]
+
+use super::InputError;
+use crate::plugin::abi::StepgaugeGame;
+use crate::plugin::{Games, Plugin, foreign};
+use std::path::{Path, PathBuf};
+
+const ENTRY: &str = "stepgauge_game";
+
+fn load(path: &Path) -> Result<Plugin, InputError> {
+    super::must_exist(path)?;
+    let unfit = |problem: String| InputError::unfit(path, problem);
+    // A bare name would be looked for in the system's folders.
+    let whole = std::path::absolute(path).map_err(|cause| unfit(format!("{cause}; check the path")))?;
+    // SAFETY: the user has asked for this code to be run.
+    let library = unsafe { libloading::Library::new(whole) }.map_err(|cause| {
+        unfit(format!("cannot load it ({cause}); give a shared library that was built for this machine"))
+    })?;
+    // It is never unloaded, so its functions stay valid on every thread.
+    let library = std::mem::ManuallyDrop::new(library);
+    // SAFETY: the header gives the symbol this type, and says what its table does.
+    unsafe {
+        let entry = library.get::<unsafe extern "C" fn() -> *const StepgaugeGame>(ENTRY.as_bytes()).map_err(|_| {
+            unfit(format!("it has no symbol {ENTRY}; define that as stepgauge.h declares it, or use stepgauge::export_game!"))
+        })?;
+        foreign::plugin(entry()).map_err(unfit)
+    }
+}
+
+/// The game that build.rs has linked in.
+#[cfg(linked_game)]
+fn linked() -> Result<Option<Plugin>, InputError> {
+    unsafe extern "C" {
+        fn stepgauge_game() -> *const StepgaugeGame;
+    }
+    // SAFETY: as for a loaded one.
+    unsafe { foreign::plugin(stepgauge_game()) }
+        .map(Some)
+        .map_err(|problem| InputError::unfit("STEPGAUGE_GAME".as_ref(), problem))
+}
+
+#[cfg(not(linked_game))]
+fn linked() -> Result<Option<Plugin>, InputError> {
+    Ok(None)
+}
+
+/// Each of `libraries` is a path, or `PEER=PATH` for another build of the same game.
+pub fn load_games(libraries: &[PathBuf]) -> Result<Games, InputError> {
+    let split = |path: &'_ Path| {
+        let (peer, rest) = path.to_str().filter(|_| !path.exists())?.split_once('=')?;
+        Some((peer.to_owned(), PathBuf::from(rest)))
+    };
+    let usual: Vec<_> = libraries.iter().filter(|path| split(path).is_none()).collect();
+    let usual = match usual[..] {
+        [] => linked()?,
+        [path] => Some(load(path)?),
+        [_, second, ..] => {
+            return Err(InputError::unfit(
+                second,
+                "--game has been given already; for one peer's build, write --game PEER=LIBRARY",
+            ));
+        }
+    };
+    let mut games = Games { usual, own_builds: Vec::new() };
+    for (peer, path) in libraries.iter().filter_map(|path| split(path)) {
+        let build = load(&path)?;
+        if *build.id() != games.id() {
+            let problem = format!(
+                "it is the game {}, and the other peers have {}; give them a build of the same with --game LIBRARY",
+                build.id(),
+                games.id()
+            );
+            return Err(InputError::unfit(&path, crate::units::text::printable(&problem)));
+        }
+        games.own_builds.push((peer, build));
+    }
+    Ok(games)
+}
