@@ -127,7 +127,7 @@ impl<G: Game> Match<G> {
                 COMMAND_BYTES.end()
             )));
         }
-        self.peer.handle_command(self.now, command.to_vec());
+        self.peer.handle_command(self.now, command.into());
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use crate::settings::{Change, REFRESH_HZ, named};
 use crate::units::{PeerId, Span, Tick, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use smallvec::SmallVec;
 use std::fmt;
 use std::ops::ControlFlow;
 
@@ -346,9 +347,34 @@ impl<'de> Deserialize<'de> for Hash {
     }
 }
 
-/// Stored in hex.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bytes(#[serde(with = "hex")] pub Vec<u8>);
+/// A command, which is stored in hex. A short one takes no allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bytes(pub SmallVec<[u8; 32]>);
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self(SmallVec::from_slice(bytes))
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if out.is_human_readable() { hex::serialize(&self.0, out) } else { self.0.serialize(out) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        if input.is_human_readable() {
+            hex::deserialize(input).map(|bytes: Vec<u8>| Self(bytes.into()))
+        } else {
+            SmallVec::deserialize(input).map(Self)
+        }
+    }
+}
+
+/// A peer's queues begin with room for this many, so that a busy moment does not make its thread allocate.
+pub const ROOM: usize = 256;
 
 /// Events on their way out of a peer, with their times and not yet numbered.
 pub type Log = std::collections::VecDeque<(Time, Kind)>;

@@ -16,7 +16,7 @@ const LAYERS: [&[&str]; 7] = [
 
 /// A module's code, without its tests.
 fn code(path: &Path) -> String {
-    if path.file_stem().unwrap() == "tests" {
+    if path.file_stem().unwrap().to_str().unwrap().ends_with("tests") {
         String::new()
     } else if path.is_dir() {
         path.read_dir().unwrap().map(|entry| code(&entry.unwrap().path())).collect()

@@ -279,12 +279,13 @@ impl Analysis {
 
     fn tally(&self, peer: PeerId, segment: Option<usize>) -> Tally {
         let (record, mut total) = (&self.records[peer], Tally::default());
-        let wanted = |index: usize| segment.is_none_or(|segment| segment == index);
+        let (first, last) = segment.map_or((0, usize::MAX), |index| (index, index));
+        let of = |other: PeerId| record.received.range((other, first)..=(other, last));
         let tallies = segment.map_or(Some(&record.tallies[..]), |index| record.tallies.get(index..=index));
         tallies.into_iter().flatten().for_each(|tally| total.add(tally));
-        for (&(other, index), received) in record.received.iter().filter(|(key, _)| wanted(key.1)) {
+        for (&(other, index), received) in (0..self.records.len()).flat_map(of) {
             // Gaps in the numbers cannot show what was lost after the last datagram that came.
-            let is_last = record.received.range((other, index)..=(other, usize::MAX)).count() == 1;
+            let is_last = record.received.range((other, index)..=(other, usize::MAX)).nth(1).is_none();
             let silent = record.finished.is_some() && (record.silent[other] || received.end == 0);
             let end = if is_last && silent {
                 self.records[other].sent[peer].0.max(received.end)

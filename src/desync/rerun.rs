@@ -29,7 +29,7 @@ impl Rerun {
             Kind::Settings { ref changes, .. } => {
                 changes.iter().for_each(|change| self.settings.apply(change))
             }
-            Kind::Command { issuer, ref data, .. } => self.commands.push((issuer, data.0.clone())),
+            Kind::Command { issuer, ref data, .. } => self.commands.push((issuer, data.0.to_vec())),
             Kind::Tick { tick, .. }
                 if tick.checked_sub(self.next_tick).is_some_and(|gap| gap <= MAX_GAP_TICKS) =>
             {

@@ -160,7 +160,7 @@ fn the_tick_comes_from_the_states_and_not_from_the_fault_and_another_game_is_ref
     );
     header.game.version = "0.9".into();
     let error = replay(&header, &source(events)).unwrap_err().to_string();
-    assert!(error.contains("demo version 0.9, and this is demo version 1"), "{error}");
+    assert!(error.contains(r#""demo" version 0.9, and this is "demo" version 1"#), "{error}");
 }
 
 /// Classic on a jittery link, with 25 commands from each peer.

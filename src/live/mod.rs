@@ -4,6 +4,8 @@
 //! (`host` or `joiner`), `timing`, `udp` and `recorder`.
 
 mod address;
+#[cfg(test)]
+mod allocation_tests;
 mod connection;
 mod dial;
 mod door;
@@ -34,6 +36,7 @@ pub use sockets::Port;
 
 use crate::analysis::Analysis;
 use crate::demo::Scene;
+use crate::event::Bytes;
 use crate::platform::{Clock, Hardware, Output, OutputError, lock};
 use crate::plugin::Games;
 use crate::profile::Profile;
@@ -108,7 +111,7 @@ pub struct Status {
 }
 
 enum Request {
-    Command(Time, Vec<u8>),
+    Command(Time, Bytes),
     Change(Change),
     /// A second one ends the wait for the other devices' events.
     Stop,

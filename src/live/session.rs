@@ -142,7 +142,7 @@ impl Session {
 
     pub fn command(&self, bytes: Vec<u8>) {
         if let Some(clock) = self.status().clock {
-            let _ = self.requests.try_send(Request::Command(clock.now(), bytes));
+            let _ = self.requests.try_send(Request::Command(clock.now(), bytes[..].into()));
         }
     }
 

@@ -4,7 +4,7 @@
 //! number. An empty message says that the run is over, so that the close which follows is no break.
 
 use super::keys::{Key, KeyPair};
-use crate::lockstep::wire::MAC_BYTES;
+use crate::lockstep::wire::{MAC_BYTES, Packet};
 use crate::platform::{Clock, prefer_this_thread};
 use crate::units::{Span, Time};
 use rtrb::{Consumer, Producer, PushError, RingBuffer};
@@ -18,14 +18,14 @@ const QUEUE: usize = 4_096;
 const MAX_MESSAGE: u32 = 256 << 20;
 
 /// A message and when it arrived or, with none, when the connection broke.
-type Incoming = (Time, Option<Vec<u8>>);
+type Incoming = (Time, Option<Packet>);
 
 pub struct Stream {
     incoming: Consumer<Incoming>,
     /// With the time at which each is to leave.
-    outgoing: Producer<(Time, Vec<u8>)>,
+    outgoing: Producer<(Time, Packet)>,
     /// What the queue had no room for. A stream may lose nothing, and the timing thread may not wait.
-    overflow: VecDeque<(Time, Vec<u8>)>,
+    overflow: VecDeque<(Time, Packet)>,
     writer: Thread,
 }
 
@@ -46,7 +46,11 @@ impl Stream {
                     thread::sleep(Duration::from_millis(1));
                 }
             };
-            if read(reading, &keys.receiving, |message| deliver((clock.now(), Some(message)))).is_err() {
+            if read(reading, &keys.receiving, |message| {
+                deliver((clock.now(), Some(Packet::from_slice(&message))))
+            })
+            .is_err()
+            {
                 deliver((clock.now(), None));
             }
         })?;
@@ -56,7 +60,7 @@ impl Stream {
             let _ = write(&socket, &keys.sending, queue, clock);
             let _ = socket.shutdown(Shutdown::Both);
         })?;
-        Ok(Self { incoming, outgoing, overflow: VecDeque::new(), writer: writer.thread().clone() })
+        Ok(Self { incoming, outgoing, overflow: VecDeque::with_capacity(1), writer: writer.thread().clone() })
     }
 
     pub fn pop(&mut self) -> Option<Incoming> {
@@ -65,7 +69,7 @@ impl Stream {
     }
 
     pub fn send(&mut self, leaves: Time, message: &[u8]) {
-        self.overflow.push_back((leaves, message.to_vec()));
+        self.overflow.push_back((leaves, Packet::from_slice(message)));
         self.flush();
     }
 
@@ -99,7 +103,7 @@ fn read(socket: TcpStream, key: &Key, mut deliver: impl FnMut(Vec<u8>)) -> io::R
 fn write(
     mut socket: &TcpStream,
     key: &Key,
-    mut queue: Consumer<(Time, Vec<u8>)>,
+    mut queue: Consumer<(Time, Packet)>,
     clock: Clock,
 ) -> io::Result<()> {
     let mut number = 0_u64;

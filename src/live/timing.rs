@@ -3,7 +3,8 @@
 use super::transport::{Transport, Wiring};
 use crate::capture::Header;
 use crate::demo::Scene;
-use crate::event::{EndReason, Kind};
+use crate::event::{Bytes, EndReason, Kind};
+use crate::lockstep::wire::MAX_DATAGRAM;
 use crate::peer::Peer;
 use crate::platform::{Clock, Hardware, SPIN_MARGIN, Signal, Signals, prefer_this_thread};
 use crate::plugin::AnyGame;
@@ -23,7 +24,7 @@ const LINGER: (Span, Span) = (Span::millis(150), Span::secs(2));
 
 pub enum Order {
     /// A player's command, with the instant of its issue.
-    Command(Time, Vec<u8>),
+    Command(Time, Bytes),
     Change(Change),
     Departure(PeerId, EndReason),
     Stop(EndReason),
@@ -76,21 +77,15 @@ impl Timing {
             queues,
             dropped: 0,
             ticks_shown: 0,
-            buffer: Vec::new(),
+            buffer: Vec::with_capacity(2 * MAX_DATAGRAM),
         })
     }
 
     pub fn run(mut self) {
         prefer_this_thread();
         let reason = loop {
-            self.take_signals();
-            self.transport.deliver(&mut self.peer, self.skew);
-            self.take_orders();
-            self.act();
-            self.publish();
-            match self.peer.ended() {
-                Some(reason) => break reason,
-                None => self.wait(),
+            if let Some(reason) = self.turn() {
+                break reason;
             }
         };
         let _ = self.queues.ended.set(reason);
@@ -106,6 +101,19 @@ impl Timing {
             }
             let _ = self.queues.events.push(event);
         }
+    }
+
+    /// Does what is due and waits for more, or says why the run has ended.
+    pub fn turn(&mut self) -> Option<EndReason> {
+        self.take_signals();
+        self.transport.deliver(&mut self.peer, self.skew);
+        self.take_orders();
+        self.act();
+        self.publish();
+        self.peer.ended().or_else(|| {
+            self.wait();
+            None
+        })
     }
 
     fn take_signals(&mut self) {

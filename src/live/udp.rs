@@ -5,7 +5,7 @@
 
 use super::keys::KeyPair;
 
-use crate::lockstep::wire::{ENVELOPE_BYTES, MAC_BYTES, MAX_DATAGRAM};
+use crate::lockstep::wire::{ENVELOPE_BYTES, MAC_BYTES, MAX_DATAGRAM, Packet};
 use crate::platform::{Clock, prefer_this_thread};
 use crate::units::{HOST, MAX_PEERS, PeerId, Span, Time};
 use rtrb::{Consumer, Producer, RingBuffer};
@@ -29,7 +29,7 @@ pub struct Datagram {
     pub arrived: Time,
     pub from: PeerId,
     pub source: SocketAddr,
-    pub payload: Vec<u8>,
+    pub payload: Packet,
 }
 
 #[derive(Default)]
@@ -71,7 +71,12 @@ impl Inbox {
                 };
                 let arrived = clock.now();
                 if let Some((from, payload)) = unseal(&buffer[..length], me, &keys, &counts) {
-                    let _ = arrivals.push(Datagram { arrived, from, source, payload: payload.to_vec() });
+                    let _ = arrivals.push(Datagram {
+                        arrived,
+                        from,
+                        source,
+                        payload: Packet::from_slice(payload),
+                    });
                     reader.unpark();
                 }
             }
@@ -118,7 +123,7 @@ fn unseal<'a>(
     None
 }
 
-type Delayed = (Time, SocketAddr, Vec<u8>);
+type Delayed = (Time, SocketAddr, Packet);
 
 /// Sends from the timing thread itself, unless a datagram is to be delayed.
 pub struct Outbox {
@@ -141,7 +146,15 @@ impl Outbox {
             .spawn(move || send_later(queue, &own, clock))?
             .thread()
             .clone();
-        Ok(Self { addresses: [None; MAX_PEERS], me, keys, socket, buffer: Vec::new(), delayed, delayer })
+        Ok(Self {
+            addresses: [None; MAX_PEERS],
+            me,
+            keys,
+            socket,
+            buffer: Vec::with_capacity(MAX_DATAGRAM),
+            delayed,
+            delayer,
+        })
     }
 
     /// Signs `payload` into the buffer, and says where it is to go.
@@ -161,7 +174,7 @@ impl Outbox {
         for delay in delays {
             if delay == Span::ZERO {
                 let _ = self.socket.send_to(&self.buffer, address);
-            } else if self.delayed.push((now + delay, address, self.buffer.clone())).is_ok() {
+            } else if self.delayed.push((now + delay, address, Packet::from_slice(&self.buffer))).is_ok() {
                 self.delayer.unpark();
             }
         }

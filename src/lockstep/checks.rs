@@ -1,6 +1,6 @@
 //! Comparing state hashes. A hash only ever meets one of the same tick.
 
-use crate::event::Hash;
+use crate::event::{Hash, ROOM};
 use crate::units::{MAX_PEERS, PeerId, Tick};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -15,7 +15,6 @@ pub struct Mismatch {
     pub to: Tick,
 }
 
-#[derive(Default)]
 pub struct Checks {
     ours: VecDeque<(Tick, Hash)>,
     /// Hashes of ticks that we have yet to run.
@@ -24,6 +23,18 @@ pub struct Checks {
     agreed: [Tick; MAX_PEERS],
     /// The first one, whether we found it or were told.
     pub mismatch: Option<Mismatch>,
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self {
+            ours: VecDeque::with_capacity(KEPT),
+            theirs: std::array::from_fn(|_| VecDeque::with_capacity(ROOM)),
+            newest_heard: [None; MAX_PEERS],
+            agreed: [0; MAX_PEERS],
+            mismatch: None,
+        }
+    }
 }
 
 impl Checks {

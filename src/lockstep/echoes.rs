@@ -10,12 +10,19 @@ use std::collections::VecDeque;
 const MAX_WAITING: usize = 64;
 const MAX_REMEMBERED: usize = 1 << 16;
 
-#[derive(Default)]
 pub struct Echoes {
     /// When our latest datagrams left; the first of them was number `first_sent`.
     sent: VecDeque<Time>,
     first_sent: u64,
     waiting: VecDeque<(u64, Time)>,
+}
+
+impl Default for Echoes {
+    /// It never grows from here. The system backs only the pages that get used.
+    fn default() -> Self {
+        let (sent, waiting) = (VecDeque::with_capacity(MAX_REMEMBERED), VecDeque::with_capacity(MAX_WAITING));
+        Self { sent, first_sent: 0, waiting }
+    }
 }
 
 impl Echoes {

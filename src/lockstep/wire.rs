@@ -2,7 +2,7 @@
 //!
 //! The live driver puts one byte before it, which names the link, and a MAC after it.
 
-use crate::event::EndReason;
+use crate::event::{EndReason, Hash};
 use crate::settings::Change;
 use crate::units::Tick;
 use serde::{Deserialize, Serialize};
@@ -14,23 +14,30 @@ pub const MAC_BYTES: usize = 8;
 pub const ENVELOPE_BYTES: usize = 1 + MAC_BYTES;
 pub const MAX_PAYLOAD: usize = MAX_DATAGRAM - ENVELOPE_BYTES;
 
+/// A datagram or a message on its way between two threads. An ordinary one takes no allocation.
+pub type Packet = smallvec::SmallVec<[u8; 256]>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     /// Counts the datagrams of this direction from 0. It is 64 bits wide, like every counter here.
     pub number: u64,
     /// The sender's game time.
     pub position_us: u64,
-    /// How early the receiver's datagrams have been arriving.
-    pub earliness_us: Option<i64>,
-    /// The largest mean work per tick of the sender and the peers that it relays.
-    pub work_us: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Item<'a> {
-    /// The receiver's datagram `number` arrived this long before this one left.
+    /// Once a tick, for drift control.
+    Pace {
+        /// How early the receiver's datagrams have been arriving.
+        earliness_us: Option<i64>,
+        /// The largest mean work per tick of the sender and the peers that it relays.
+        work_us: u32,
+    },
+    /// A datagram of the receiver arrived this long before this one left. Its number is this one's less `behind`,
+    /// which is short since both sides send at much the same rate.
     Echo {
-        number: u64,
+        behind: i64,
         held_us: u32,
     },
     /// The sender has the first `count` entries of this issuer.
@@ -44,7 +51,7 @@ pub enum Item<'a> {
     },
     Check {
         tick: Tick,
-        hash: [u8; 8],
+        hash: [u8; 4],
     },
     /// The states came to differ somewhere in these ticks.
     Mismatch {
@@ -76,10 +83,21 @@ pub enum Item<'a> {
     Sealed {
         tick: Tick,
     },
+    /// In place of `Stream` and `Sealed`: the receiver has acknowledged all `count` entries, and can stop doing so.
+    Quiet {
+        issuer: u8,
+        count: u64,
+        sealed: Tick,
+    },
     /// Under an automatic delay: the one that the sender needs.
     Wish {
         delay_ticks: u16,
     },
+}
+
+/// What a check carries of a state's hash. It is hashed again, since a game's own hash may vary in any few bits.
+pub fn short_hash(hash: Hash) -> Hash {
+    Hash(xxhash_rust::xxh3::xxh3_64(&hash.0.to_le_bytes()) >> 32)
 }
 
 /// A change leaves out what it does not change, which postcard cannot.

@@ -1,5 +1,6 @@
 //! The commands that a peer issues: its own, and a player's.
 
+use crate::event::{Bytes, ROOM};
 use crate::game::Rules;
 use crate::random::{Purpose, Random};
 use crate::units::{PeerId, Span, Tick, Time};
@@ -20,7 +21,8 @@ pub struct Bot {
     random: Random,
     next_random: Time,
     /// What a player has issued, and the loop has not yet seen.
-    players: VecDeque<(Time, Vec<u8>)>,
+    players: VecDeque<(Time, Bytes)>,
+    scratch: Vec<u8>,
 }
 
 impl Bot {
@@ -31,7 +33,8 @@ impl Bot {
             habits,
             random: Random::new(seed, Purpose::Commands(me)),
             next_random: start,
-            players: VecDeque::new(),
+            players: VecDeque::with_capacity(ROOM),
+            scratch: Vec::with_capacity(ROOM),
         };
         bot.draw_next_instant();
         bot
@@ -46,19 +49,13 @@ impl Bot {
         };
     }
 
-    pub fn add_players(&mut self, issued: Time, bytes: Vec<u8>) {
+    pub fn add_players(&mut self, issued: Time, bytes: Bytes) {
         self.players.push_back((issued, bytes));
     }
 
     /// The next command for `tick`, which is due `now`, with the instant of its issue. Input was last
     /// looked at when the clock showed `polled`.
-    pub fn poll(
-        &mut self,
-        now: Time,
-        polled: Time,
-        tick: Tick,
-        game: &impl Rules,
-    ) -> Option<(Time, Vec<u8>)> {
+    pub fn poll(&mut self, now: Time, polled: Time, tick: Tick, game: &impl Rules) -> Option<(Time, Bytes)> {
         if let Some(command) = self.players.pop_front_if(|command| command.0 <= polled) {
             return Some(command);
         }
@@ -70,11 +67,11 @@ impl Bot {
                 self.habits.commands_at.pop_if(|scripted| *scripted <= tick)?;
                 at = now;
             }
-            let mut bytes = vec![0; self.habits.command_bytes as usize];
-            self.random.fill(&mut bytes);
-            game.bot_command(self.me, &mut bytes);
-            if !bytes.is_empty() {
-                return Some((at, bytes));
+            self.scratch.resize(self.habits.command_bytes as usize, 0);
+            self.random.fill(&mut self.scratch);
+            game.bot_command(self.me, &mut self.scratch);
+            if !self.scratch.is_empty() {
+                return Some((at, self.scratch.as_slice().into()));
             }
         }
     }

@@ -91,7 +91,7 @@ impl ClassicLoop {
             machine.game.check(tick);
         }
         for (Command { issuer, number, issued_tick, bytes, .. }, issued_at) in commands {
-            machine.run_command(now, Due { issuer, number, issued_tick, issued_at, bytes: &bytes });
+            machine.run_command(now, Due { issuer, number, issued_tick, issued_at, bytes: &bytes.0 });
         }
         let (hash, work_ns) = machine.step(now, interval, is_check, clock);
         self.classic.checks.add_ours(tick, hash);

@@ -4,6 +4,9 @@ use crate::event::Hash;
 use crate::game::{Rules, state_hash};
 use crate::units::Tick;
 
+/// How many bytes are set aside before the first tick. A short run of a large game never needs more.
+const MOST_AHEAD: usize = 64 << 20;
+
 pub struct History {
     /// The state after tick t is at t modulo the length. The buffers are used again.
     states: Vec<Vec<u8>>,
@@ -11,8 +14,11 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(length: u32) -> Self {
-        Self { states: vec![Vec::new(); length as usize], ticks: 0 }
+    pub fn new(length: u32, game: &impl Rules) -> Self {
+        let mut first = Vec::new();
+        game.save(&mut first);
+        let room = first.len().min(MOST_AHEAD / length as usize);
+        Self { states: (0..length).map(|_| Vec::with_capacity(room)).collect(), ticks: 0 }
     }
 
     fn slot(&self, tick: Tick) -> usize {

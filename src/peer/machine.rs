@@ -50,7 +50,7 @@ impl<G: Rules> Machine<G> {
     }
 
     /// The next command that the loop has seen by `now`, with the instant of its issue.
-    pub fn poll_input(&mut self, now: Time) -> Option<(Time, Vec<u8>)> {
+    pub fn poll_input(&mut self, now: Time) -> Option<(Time, Bytes)> {
         self.bot.poll(
             now,
             if self.pacer.polls_input_after_frames() { self.idle_since } else { now },
@@ -61,7 +61,7 @@ impl<G: Rules> Machine<G> {
 
     pub fn run_command(&mut self, now: Time, Due { issuer, number, issued_tick, issued_at, bytes }: Due<'_>) {
         self.game.command(issuer, bytes);
-        let (tick, data, latency_ns) = (self.tick, Bytes(bytes.to_vec()), issued_at.map(|at| now - at));
+        let (tick, data, latency_ns) = (self.tick, bytes.into(), issued_at.map(|at| now - at));
         self.log.push_back((now, Kind::Command { issuer, number, issued_tick, tick, data, latency_ns }));
     }
 

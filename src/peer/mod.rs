@@ -15,7 +15,7 @@ mod strict_loop;
 pub use bot::Habits;
 pub use setup::{Cue, Setup};
 
-use crate::event::{Absence, Condition, EndReason, Kind, Log, Refused};
+use crate::event::{Absence, Bytes, Condition, EndReason, Kind, Log, ROOM, Refused};
 use crate::game::Rules;
 use crate::lockstep::Verdict;
 use crate::pacer::{Frame, Pacer, Schedule};
@@ -56,13 +56,14 @@ pub struct Peer<G> {
 impl<G: Rules> Peer<G> {
     pub fn new(mut setup: Setup, pacer: Box<dyn Pacer>, game: G) -> Self {
         let start = setup.starts[setup.me];
+        let history = History::new(setup.settings.history_ticks, &game);
         let mut machine = Machine {
             game,
             pacer,
             schedule: Schedule::new(start, setup.settings.interval),
-            history: History::new(setup.settings.history_ticks),
+            history,
             bot: Bot::new(std::mem::take(&mut setup.habits), setup.seed, setup.me, start),
-            log: Log::new(),
+            log: Log::with_capacity(ROOM),
             start,
             work: setup.work,
             check_work: setup.check_work,
@@ -226,7 +227,7 @@ impl<G: Rules> Peer<G> {
         self.refused.stranger += stranger;
     }
 
-    pub fn handle_command(&mut self, issued: Time, bytes: Vec<u8>) {
+    pub fn handle_command(&mut self, issued: Time, bytes: Bytes) {
         self.machine.bot.add_players(issued, bytes);
     }
 

@@ -166,7 +166,13 @@ impl StrictLoop {
             Body::Command { issued_tick, issued_at, ref bytes } => {
                 machine.run_command(
                     now,
-                    Due { issuer, number: self.commands_run[issuer], issued_tick, issued_at, bytes },
+                    Due {
+                        issuer,
+                        number: self.commands_run[issuer],
+                        issued_tick,
+                        issued_at,
+                        bytes: &bytes.0,
+                    },
                 );
                 self.commands_run[issuer] += 1;
             }

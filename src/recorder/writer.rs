@@ -3,7 +3,7 @@
 use super::RecorderError;
 use super::mark::{Mark, Marks};
 use crate::capture::{Header, Writer, hash_of_fields};
-use crate::event::{Bytes, EndReason, Event, Hash, Kind};
+use crate::event::{EndReason, Event, Hash, Kind};
 use crate::platform::Output;
 use crate::plugin::Fields;
 use crate::units::{PeerId, Time};
@@ -70,7 +70,7 @@ impl Lines {
                 number,
                 issued_tick,
                 tick,
-                data: Bytes(bytes.to_vec()),
+                data: bytes[..].into(),
                 latency_ns: latency,
             },
             Mark::RoundTrip { other, span } => Kind::RoundTrip { other, span_ns: span },

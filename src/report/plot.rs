@@ -3,7 +3,7 @@
 use super::figure;
 use crate::analysis::{Analysis, Bucket, Line, Mark, Quantity};
 use crate::results::Spread;
-use crate::units::{Interval, PeerId, text::printable};
+use crate::units::{Interval, PeerId, Time, text::printable};
 use std::ops::Range;
 
 pub struct Chart {
@@ -233,6 +233,17 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
+}
+
+/// The marks within `range`: every finding, and of the rest one to a column.
+pub fn marks(analysis: &Analysis, range: Range<f64>, columns: usize) -> impl Iterator<Item = (Time, Mark)> {
+    let mut taken = vec![false; columns + 1];
+    analysis.marks().filter(move |(time, mark)| {
+        let place = (time.as_secs() - range.start) / (range.end - range.start);
+        let is_finding = matches!(mark, Mark::Desync | Mark::Jam { .. } | Mark::Deadlock { .. });
+        (0.0..=1.0).contains(&place)
+            && (!std::mem::replace(&mut taken[(place * columns as f64) as usize], true) || is_finding)
+    })
 }
 
 pub fn mark_words(analysis: &Analysis, mark: Mark) -> (String, Tone) {

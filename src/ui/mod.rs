@@ -19,6 +19,8 @@ mod plots;
 mod probe;
 mod recommend;
 #[cfg(test)]
+mod repaint_tests;
+#[cfg(test)]
 mod tests;
 mod theme;
 mod time_axis;

@@ -85,7 +85,8 @@ pub fn marks(
     }
 
     let mut written_to = [f32::MIN; 3];
-    for (time, mark) in analysis.marks().filter(|(time, _)| frame.x_range().contains(x(*time))) {
+    let range = transform.bounds().min()[0]..transform.bounds().max()[0];
+    for (time, mark) in plot::marks(analysis, range, frame.width() as usize / 2) {
         let (words, tone) = plot::mark_words(analysis, mark);
         let colour = theme::tone(tone);
         painter.vline(x(time), frame.y_range(), (if colour == theme::BAD { 2.5 } else { 1.0 }, colour));

@@ -2,6 +2,7 @@
 
 use super::theme;
 use crate::analysis::{Analysis, Line};
+use crate::report::plot;
 use eframe::egui::{Rect, RichText, Role, Sense, StrokeKind, Ui, WidgetInfo, vec2};
 use std::ops::Range;
 
@@ -73,11 +74,11 @@ impl TimeAxis {
                 painter.vline(x(hitch.time), bar.y_range().shrink(4.0), (1.0, theme::colour(peer)));
             }
         }
-        for (time, mark) in analysis.marks().take(500) {
+        for (time, mark) in plot::marks(analysis, 0.0..length, bar.width() as usize / 2) {
             painter.vline(
                 x(time.as_secs()),
                 bar.y_range(),
-                (1.0, theme::tone(crate::report::plot::mark_words(analysis, mark).1)),
+                (1.0, theme::tone(plot::mark_words(analysis, mark).1)),
             );
         }
         let shown =

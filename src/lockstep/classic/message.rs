@@ -1,8 +1,10 @@
 //! What classic peers say to each other, in postcard's encoding, over a reliable and ordered stream.
 
+use crate::event::Bytes;
 use crate::lockstep::Mismatch;
 use crate::units::{PeerId, Tick};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// What the live driver adds to each message: its length and a MAC.
 pub const FRAMING_BYTES: usize = 4 + crate::lockstep::wire::MAC_BYTES;
@@ -13,16 +15,20 @@ pub struct Command {
     pub number: u64,
     pub issued_tick: Tick,
     pub target: Tick,
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
 }
 
+/// Those of one check or tick, which ordinarily take no allocation.
+pub type Commands = SmallVec<[Command; 8]>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a box would be an allocation on the timing thread")]
 pub enum Say {
     New(Command),
     Back(Command),
     Check {
         tick: Tick,
-        commands: Vec<Command>,
+        commands: Commands,
     },
     /// No part of the scheme: see `changes`.
     Beside(Beside),
@@ -41,7 +47,7 @@ pub enum Beside {
 pub struct Envelope {
     pub say: Say,
     /// The receiver's messages by number, and the microseconds for which each was held.
-    pub echoes: Vec<(u64, u32)>,
+    pub echoes: SmallVec<[(u64, u32); 16]>,
     /// With a check: the newest state hash, and its tick.
     pub hash: Option<(Tick, [u8; 8])>,
     pub mismatch: Option<Mismatch>,

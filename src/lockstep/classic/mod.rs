@@ -12,13 +12,14 @@ pub use message::Command;
 use super::checks::Checks;
 use super::echoes::Echoes;
 use super::wire;
-use crate::event::{Hash, Kind, Log};
+use crate::event::{Bytes, Hash, Kind, Log, ROOM};
 use crate::settings::{Change, Settings};
 use crate::units::{Exact, HOST, PeerId, Span, Tick, Time};
 use changes::Changes;
 use message::{Envelope, FRAMING_BYTES, Say};
 use scheme::{Scheme, Turn};
-use std::collections::{BTreeMap, VecDeque};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
 
 pub struct Classic {
     me: PeerId,
@@ -35,8 +36,18 @@ pub struct Classic {
     received: u64,
     bytes_sent: u64,
     commands_issued: u64,
-    /// When each of our commands that has not run was issued, and when it was sent.
-    in_hand: BTreeMap<u64, (Time, Time)>,
+    /// Our commands that have not run, by number.
+    in_hand: VecDeque<InHand>,
+}
+
+struct InHand {
+    number: u64,
+    issued: Time,
+    sent: Time,
+}
+
+fn place_of(in_hand: &VecDeque<InHand>, number: u64) -> Option<usize> {
+    in_hand.binary_search_by_key(&number, |command| command.number).ok()
 }
 
 impl Classic {
@@ -46,15 +57,15 @@ impl Classic {
             settings,
             scheme: Scheme::new(&settings),
             changes: Changes::default(),
-            inbox: VecDeque::new(),
-            outbox: VecDeque::new(),
+            inbox: VecDeque::with_capacity(ROOM),
+            outbox: VecDeque::with_capacity(ROOM),
             checks: Checks::default(),
             echoes: Echoes::default(),
             round_trip: Span::ZERO,
             received: 0,
             bytes_sent: 0,
             commands_issued: 0,
-            in_hand: BTreeMap::new(),
+            in_hand: VecDeque::with_capacity(ROOM),
         }
     }
 
@@ -76,14 +87,14 @@ impl Classic {
     }
 
     /// Sends a command that was issued at `issued`, on `tick`. The issuer does not keep it.
-    pub fn issue(&mut self, time: Time, tick: Tick, issued: Time, bytes: Vec<u8>, log: &mut Log) {
+    pub fn issue(&mut self, time: Time, tick: Tick, issued: Time, bytes: Bytes, log: &mut Log) {
         let (number, target) = (self.commands_issued, tick + Tick::from(self.settings.delay_ticks));
         self.commands_issued += 1;
         // After a jam none of them ever runs.
         if self.in_hand.len() >= 100_000 {
-            self.in_hand.pop_first();
+            self.in_hand.pop_front();
         }
-        self.in_hand.insert(number, (issued, time));
+        self.in_hand.push_back(InHand { number, issued, sent: time });
         log.push_back((time, Kind::Issued { number, tick, target_tick: target }));
         self.outbox.push_back(Say::New(Command {
             issuer: self.me,
@@ -104,7 +115,7 @@ impl Classic {
 
     /// All of a tick between issuing commands and running them. Returns those to run, each with the
     /// instant of its issue if it is ours.
-    pub fn tick(&mut self, time: Time, tick: Tick, log: &mut Log) -> Vec<(Command, Option<Time>)> {
+    pub fn tick(&mut self, time: Time, tick: Tick, log: &mut Log) -> SmallVec<[(Command, Option<Time>); 8]> {
         self.scheme.restore_interval(tick);
         self.read_messages(time, tick, log);
         if self.settings.is_check(tick) {
@@ -117,8 +128,8 @@ impl Classic {
             });
         }
         let with_issue = |command: Command| {
-            let issued = (command.issuer == self.me).then(|| self.in_hand.remove(&command.number)).flatten();
-            (command, issued.map(|(issued, _)| issued))
+            let place = place_of(&self.in_hand, command.number).filter(|_| command.issuer == self.me);
+            (command, place.and_then(|place| self.in_hand.remove(place)).map(|ours| ours.issued))
         };
         self.scheme.take_scheduled(tick).into_iter().map(with_issue).collect()
     }
@@ -164,8 +175,11 @@ impl Classic {
         self.checks.mismatch = self.checks.mismatch.or(mismatch);
         match &say {
             Say::Beside(beside) => self.outbox.extend(self.changes.hear(beside, next_tick).map(Say::Beside)),
-            Say::Back(Command { number, .. }) => log.extend(self.in_hand.get(number).map(|&(_, sent)| {
-                (arrived, Kind::Delivered { number: *number, round_trip_ns: arrived - sent })
+            Say::Back(Command { number, .. }) => log.extend(place_of(&self.in_hand, *number).map(|place| {
+                (
+                    arrived,
+                    Kind::Delivered { number: *number, round_trip_ns: arrived - self.in_hand[place].sent },
+                )
             })),
             _ => {}
         }

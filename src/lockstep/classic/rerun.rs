@@ -76,7 +76,7 @@ impl Rerun {
                     .pop_front()
                     .map(|message| classic.handle_message(time, false, &message, side.next_tick, &mut log))
             }
-            Kind::Issued { tick, .. } => classic.issue(time, tick, time, Vec::new(), &mut log),
+            Kind::Issued { tick, .. } => classic.issue(time, tick, time, [][..].into(), &mut log),
             Kind::Settings { changes, .. } => {
                 changes.iter().for_each(|change| classic.settings.apply(change))
             }

@@ -1,10 +1,10 @@
 //! The classic scheme itself, flaws included. docs/classic.md describes it and them.
 
-use super::message::{Command, Say};
-use crate::event::{CommandId, Kind, Log, Stage};
+use super::message::{Command, Commands, Say};
+use crate::event::{CommandId, Kind, Log, ROOM, Stage};
 use crate::settings::{DriftControl, Settings};
 use crate::units::{Exact, Tick, Time};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 /// Once a queue has jammed nothing leaves it, so what comes after this many need not be kept.
 const MAX_QUEUED: usize = 100_000;
@@ -37,11 +37,12 @@ impl Turn<'_> {
 }
 
 pub struct Scheme {
-    agreed: Vec<Command>,
+    agreed: Commands,
     announced: VecDeque<Command>,
     /// With the tick on which each is due.
     echoed: VecDeque<(Tick, Command)>,
-    scheduled: BTreeMap<Tick, Vec<Command>>,
+    /// In order of target, and then of scheduling.
+    scheduled: VecDeque<Command>,
     heard: Tick,
     missed: u32,
     restore_at: Tick,
@@ -53,14 +54,12 @@ pub struct Scheme {
 
 impl Scheme {
     pub fn new(settings: &Settings) -> Self {
-        let (agreed, announced, echoed, scheduled) = Default::default();
-        let heard = settings.check_ticks.into();
         Self {
-            agreed,
-            announced,
-            echoed,
-            scheduled,
-            heard,
+            agreed: Commands::new(),
+            announced: VecDeque::with_capacity(ROOM),
+            echoed: VecDeque::with_capacity(ROOM),
+            scheduled: VecDeque::with_capacity(ROOM),
+            heard: settings.check_ticks.into(),
             missed: 0,
             restore_at: 0,
             adjusted: None,
@@ -135,7 +134,8 @@ impl Scheme {
                 command.target = tick + cadence + 1;
             }
             turn.note(Stage::Scheduled, &command);
-            self.scheduled.entry(command.target).or_default().push(command);
+            self.scheduled
+                .insert(self.scheduled.partition_point(|other| other.target <= command.target), command);
         }
         self.missed += u32::from(self.heard < tick);
         self.paused = self.missed > turn.settings.missed_checks();
@@ -148,7 +148,7 @@ impl Scheme {
     }
 
     /// The commands to run on `tick`, in the order in which they were scheduled.
-    pub fn take_scheduled(&mut self, tick: Tick) -> Vec<Command> {
-        self.scheduled.remove(&tick).unwrap_or_default()
+    pub fn take_scheduled(&mut self, tick: Tick) -> Commands {
+        std::iter::from_fn(|| self.scheduled.pop_front_if(|command| command.target == tick)).collect()
     }
 }

@@ -4,6 +4,7 @@
 //! That does not depend on the delay in force, so it shows how far to rise even while the game stalls. Only the
 //! worst need of each quarter second is kept, which makes one outage one event however many ticks it held up.
 
+use crate::event::ROOM;
 use crate::settings::DELAY_TICKS;
 use crate::units::{Span, Tick, Time};
 use std::collections::VecDeque;
@@ -16,7 +17,7 @@ const FIRST_FALL_BUCKETS: usize = 8;
 /// A fall takes from `RISE_BUCKETS` to this many of calm. Each one that has to be taken back makes that four times as long.
 const LONGEST_CALM_BUCKETS: usize = 640;
 /// In ticks. A fall leaves this much room.
-const ROOM: f64 = 0.25;
+const SPARE: f64 = 0.25;
 
 pub struct AutoDelay {
     /// Ticks that we have sealed and someone else has not, each with when we did.
@@ -33,7 +34,8 @@ pub struct AutoDelay {
 
 impl Default for AutoDelay {
     fn default() -> Self {
-        let (open, worst) = (VecDeque::new(), VecDeque::with_capacity(LONGEST_CALM_BUCKETS + 1));
+        let (open, worst) =
+            (VecDeque::with_capacity(ROOM), VecDeque::with_capacity(LONGEST_CALM_BUCKETS + 1));
         Self {
             open,
             worst,
@@ -89,7 +91,7 @@ impl AutoDelay {
         let held = self.wish(interval).unwrap_or(delay_ticks);
         let higher = ticks(self.three_worst(RISE_BUCKETS)[2], interval, 0.0);
         let is_early = self.worst.len() < RISE_BUCKETS;
-        let lower = ticks(self.three_worst(self.calm)[usize::from(!is_early)], interval, ROOM);
+        let lower = ticks(self.three_worst(self.calm)[usize::from(!is_early)], interval, SPARE);
         self.fell = self.fell.map(|ago| ago + 1);
         if higher > held {
             if self.fell.take().is_some_and(|ago| ago < 4 * self.calm) {

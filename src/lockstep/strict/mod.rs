@@ -13,8 +13,9 @@ pub use stream::{Body, Entry};
 
 use super::checks::{Checks, Mismatch};
 use super::echoes::Echoes;
+use super::wire::short_hash;
 use crate::drift::{Lead, Reading};
-use crate::event::{EndReason, Hash, Kind, Log};
+use crate::event::{Bytes, EndReason, Hash, Kind, Log, ROOM};
 use crate::settings::{Change, Settings};
 use crate::units::{HOST, MAX_PEERS, PeerId, Span, Tick, Time};
 use arrivals::Arrivals;
@@ -30,10 +31,14 @@ struct Neighbour {
     id: PeerId,
     /// How many entries of each stream it has.
     acked: [u64; MAX_PEERS],
+    /// How many entries of each stream it knows us to have.
+    settled: [u64; MAX_PEERS],
     arrivals: Arrivals,
     echoes: Echoes,
     lead: Lead,
     work: Span,
+    /// The datagram that `lead` and `work` were last told by.
+    newest_pace: u64,
     /// The automatic delay that it needs, if it has said.
     wish: Option<u32>,
     last_heard: Time,
@@ -66,10 +71,12 @@ impl Strict {
         let neighbour = |id: PeerId| Neighbour {
             id,
             acked: [0; MAX_PEERS],
+            settled: [0; MAX_PEERS],
             arrivals: Arrivals::new(),
             echoes: Echoes::default(),
             lead: Lead::default(),
             work: Span::ZERO,
+            newest_pace: 0,
             wish: None,
             last_heard: starts[id].max(starts[me]),
             paused: false,
@@ -83,8 +90,8 @@ impl Strict {
             streams: starts.iter().map(|_| Stream::new(settings.delay_ticks.into())).collect(),
             neighbours: (0..starts.len()).filter(|&id| (id == HOST) != (me == HOST)).map(neighbour).collect(),
             checks: Checks::default(),
-            unsealed: Vec::new(),
-            undelivered: VecDeque::new(),
+            unsealed: Vec::with_capacity(ROOM),
+            undelivered: VecDeque::with_capacity(ROOM),
             commands_issued: 0,
             check_gap: None,
             auto: AutoDelay::default(),
@@ -144,7 +151,7 @@ impl Strict {
         self.unsealed.len() + self.streams[self.me].held()
     }
 
-    pub fn issue_command(&mut self, at: Time, bytes: Vec<u8>) {
+    pub fn issue_command(&mut self, at: Time, bytes: Bytes) {
         self.unsealed.push(Body::Command { issued_tick: 0, issued_at: Some(at), bytes });
     }
 
@@ -204,7 +211,7 @@ impl Strict {
 
     /// `hash` is of the state after `tick`, which is a check.
     pub fn check(&mut self, tick: Tick, hash: Hash) {
-        self.checks.add_ours(tick, hash);
+        self.checks.add_ours(tick, short_hash(hash));
     }
 
     pub fn mismatch(&self) -> Option<Mismatch> {

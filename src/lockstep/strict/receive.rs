@@ -36,7 +36,7 @@ impl Strict {
         }
         let earliness = self.read_head(index, arrival, head, log);
         let newest = self.neighbours[index].arrivals.is_newest(head.number);
-        self.read_items(index, arrival, newest, earliness, items.flatten(), log);
+        self.read_items(index, arrival, head, earliness, items.flatten(), log);
         self.measure_need(arrival.at);
         self.relay();
         Verdict::Taken { newest }
@@ -47,8 +47,10 @@ impl Strict {
         let mut in_stream = false;
         items.all(|item| match item {
             None => false,
-            Some(Item::Echo { number, .. }) => number <= MAX_COUNT,
-            Some(Item::Check { .. } | Item::Mismatch { .. }) => true,
+            Some(Item::Pace { .. } | Item::Echo { .. } | Item::Check { .. } | Item::Mismatch { .. }) => true,
+            Some(Item::Quiet { issuer, count, .. }) => {
+                !self.passes(issuer.into(), from) && count_of(issuer) >= Some(count)
+            }
             Some(Item::Wish { delay_ticks }) => DELAY_TICKS.contains(&u32::from(delay_ticks)),
             Some(Item::Ack { issuer, count }) => {
                 self.passes(issuer.into(), from) && count_of(issuer) >= Some(count)
@@ -73,10 +75,6 @@ impl Strict {
         if std::mem::take(&mut other.paused) {
             log.push_back((arrival.at, Kind::Resume { other: other.id }));
         }
-        if other.arrivals.is_newest(head.number) {
-            other.lead.hear(head.earliness_us.map(Span::micros));
-            other.work = Span::micros(head.work_us.into());
-        }
         if !arrival.timed {
             return None;
         }
@@ -91,17 +89,24 @@ impl Strict {
         &mut self,
         index: usize,
         arrival: Arrival,
-        is_newest: bool,
+        head: Head,
         earliness: Option<Span>,
         items: impl Iterator<Item = Item<'a>>,
         log: &mut Log,
     ) {
         let (mut issuer, mut number, mut delivered) = (0, 0, 0);
         let other = &mut self.neighbours[index];
+        let is_newest = other.arrivals.is_newest(head.number);
         for item in items {
             match item {
-                Item::Echo { number, held_us } => {
-                    other.outgoing.echoed = other.outgoing.echoed.max(number + 1);
+                Item::Pace { earliness_us, work_us } if head.number >= other.newest_pace => {
+                    other.newest_pace = head.number;
+                    other.lead.hear(earliness_us.map(Span::micros));
+                    other.work = Span::micros(work_us.into());
+                }
+                Item::Echo { behind, held_us } => {
+                    let number = head.number.wrapping_sub(behind as u64);
+                    other.outgoing.check.iter_mut().for_each(|check| check.hear_echo(number));
                     if let Some(span_ns) =
                         other.echoes.round_trip(number, held_us, arrival.at).filter(|_| arrival.timed)
                     {
@@ -116,9 +121,9 @@ impl Strict {
                 Item::Wish { delay_ticks } if is_newest && self.settings.auto_delay => {
                     other.wish = Some(delay_ticks.into())
                 }
-                Item::Wish { .. } => {}
+                Item::Pace { .. } | Item::Wish { .. } => {}
                 Item::Check { tick, hash } => {
-                    if self.checks.add_theirs(other.id, tick, Hash(u64::from_le_bytes(hash))) {
+                    if self.checks.add_theirs(other.id, tick, Hash(u32::from_le_bytes(hash).into())) {
                         self.check_gap = self.check_gap.max(earliness.map(|early| -early));
                     }
                 }
@@ -131,6 +136,11 @@ impl Strict {
                     number += 1;
                 }
                 Item::Sealed { tick } => self.streams[issuer].receive_seal(number, tick),
+                Item::Quiet { issuer, count, sealed } => {
+                    let settled = &mut other.settled[usize::from(issuer)];
+                    *settled = count.max(*settled);
+                    self.streams[usize::from(issuer)].receive_seal(count, sealed);
+                }
             }
         }
         if self.me == HOST || self.streams.len() == 2 {

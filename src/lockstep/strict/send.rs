@@ -16,12 +16,36 @@ pub struct Outgoing {
     datagrams_left: u32,
     issuer: PeerId,
     next_entry: [u64; MAX_PEERS],
-    /// The tick of our newest check, and the first datagram that carried it.
-    check: Option<(Tick, u64)>,
-    /// One past the highest number of ours that it has echoed.
-    pub echoed: u64,
+    pub check: Option<SentCheck>,
+    /// From when a datagram carries what goes only once a tick.
+    next_news: Time,
     /// The tick below which we have sent it every other joiner's commands.
     relayed: Tick,
+}
+
+/// Our newest check, which is repeated until a datagram that carried it has been echoed.
+#[derive(Clone, Copy)]
+pub struct SentCheck {
+    tick: Tick,
+    /// Bit n is set if datagram `first` + n carried it.
+    carriers: u128,
+    first: u64,
+    has_arrived: bool,
+}
+
+impl SentCheck {
+    fn bit(&self, number: u64) -> Option<u128> {
+        1_u128.checked_shl(number.checked_sub(self.first)?.try_into().ok()?)
+    }
+
+    fn goes_in(&mut self, number: u64) {
+        (self.first, self.carriers) =
+            self.bit(number).map_or((number, 1), |bit| (self.first, self.carriers | bit));
+    }
+
+    pub fn hear_echo(&mut self, number: u64) {
+        self.has_arrived |= self.bit(number).is_some_and(|bit| self.carriers & bit != 0);
+    }
 }
 
 impl Strict {
@@ -87,18 +111,11 @@ impl Strict {
         let work =
             self.present().filter(|other| other.id != to).fold(own_work, |most, other| most.max(other.work));
         let number = self.neighbours[index].echoes.next_number();
-        let head = Head {
-            number,
-            position_us: position.as_micros().max(0) as u64,
-            earliness_us: self.neighbours[index].lead.to_report().map(Span::as_micros),
-            work_us: work.as_micros().try_into().unwrap_or(u32::MAX),
-        };
-        wire::put(out, MAX_PAYLOAD, &head);
+        wire::put(out, MAX_PAYLOAD, &Head { number, position_us: position.as_micros().max(0) as u64 });
         let mut put = |item: Item<'_>| wire::put(out, MAX_PAYLOAD, &item);
 
-        // Until the others have entries, there is nothing to acknowledge.
         for (issuer, stream) in self.streams.iter().enumerate() {
-            if !self.passes(issuer, to) && stream.count() > 0 {
+            if !self.passes(issuer, to) && stream.count() > self.neighbours[index].settled[issuer] {
                 put(Item::Ack { issuer: issuer as u8, count: stream.count() });
             }
         }
@@ -111,16 +128,27 @@ impl Strict {
         if let Some(Mismatch { from, to }) = self.checks.mismatch {
             put(Item::Mismatch { from, to });
         }
+        let until_next_news = self.settings.interval.span().min(Span::secs(1)) - self.send_period() / 2;
         let other = &mut self.neighbours[index];
+        let has_news = now >= other.outgoing.next_news;
+        if has_news {
+            other.outgoing.next_news = now + until_next_news;
+            put(Item::Pace {
+                earliness_us: other.lead.to_report().map(Span::as_micros),
+                work_us: work.as_micros().try_into().unwrap_or(u32::MAX),
+            });
+        }
         if let Some((tick, hash)) = self.checks.newest() {
-            let first_in = other.outgoing.check.filter(|sent| sent.0 == tick).map_or(number, |sent| sent.1);
-            other.outgoing.check = Some((tick, first_in));
-            if other.outgoing.echoed <= first_in {
-                put(Item::Check { tick, hash: hash.0.to_le_bytes() });
+            other.outgoing.check.take_if(|sent| sent.tick != tick);
+            let unsent = SentCheck { tick, carriers: 0, first: number, has_arrived: false };
+            let sent = other.outgoing.check.get_or_insert(unsent);
+            if sent.carriers == 0 || (has_news && !sent.has_arrived) {
+                sent.goes_in(number);
+                put(Item::Check { tick, hash: (hash.0 as u32).to_le_bytes() });
             }
         }
-        for (number, held_us) in other.echoes.take(now) {
-            put(Item::Echo { number, held_us });
+        for (echoed, held_us) in other.echoes.take(now) {
+            put(Item::Echo { behind: number.wrapping_sub(echoed) as i64, held_us });
         }
     }
 
@@ -132,10 +160,15 @@ impl Strict {
                 continue;
             }
             let (stream, other) = (&self.streams[issuer], &mut self.neighbours[index]);
-            if stream.has_ended() && other.acked[issuer] == stream.count() {
+            other.outgoing.issuer = issuer;
+            if other.acked[issuer] == stream.count() {
+                let quiet =
+                    Item::Quiet { issuer: issuer as u8, count: stream.count(), sealed: stream.sealed() };
+                if !stream.has_ended() && !wire::put(out, MAX_PAYLOAD, &quiet) {
+                    return false;
+                }
                 continue;
             }
-            other.outgoing.issuer = issuer;
             let next = &mut other.outgoing.next_entry[issuer];
             *next = other.acked[issuer].max(*next);
             let limit = MAX_PAYLOAD - MARKER_BYTES;

@@ -3,7 +3,7 @@
 //! A stream is numbered entries, each for a tick, and a mark below which every tick is complete.
 //! Empty ticks therefore cost nothing, and one tick's commands may span many datagrams.
 
-use crate::event::EndReason;
+use crate::event::{Bytes, EndReason, ROOM};
 use crate::lockstep::wire::{Item, change_in, change_json};
 use crate::settings::Change;
 use crate::units::{Tick, Time};
@@ -24,7 +24,7 @@ pub enum Body {
     Command {
         issued_tick: Tick,
         issued_at: Option<Time>,
-        bytes: Vec<u8>,
+        bytes: Bytes,
     },
     Change {
         change: Box<Change>,
@@ -45,7 +45,7 @@ impl Entry {
         let (tick, body) = match item {
             Item::Command { tick, lead, bytes } => {
                 let issued_tick = tick.saturating_sub(lead.into());
-                (tick, Body::Command { issued_tick, issued_at: None, bytes: bytes.to_vec() })
+                (tick, Body::Command { issued_tick, issued_at: None, bytes: bytes.into() })
             }
             Item::Change { tick, json } => (tick, Body::change(change_in(json)?)),
             Item::Leave { tick, reason } => (tick, Body::Leave(reason)),
@@ -58,7 +58,7 @@ impl Entry {
         let tick = self.tick;
         match &self.body {
             Body::Command { issued_tick, bytes, .. } => {
-                Item::Command { tick, lead: (tick - issued_tick) as u32, bytes }
+                Item::Command { tick, lead: (tick - issued_tick) as u32, bytes: &bytes.0 }
             }
             Body::Change { json, .. } => Item::Change { tick, json },
             Body::Leave(reason) => Item::Leave { tick, reason: *reason },
@@ -81,7 +81,7 @@ pub struct Stream {
 impl Stream {
     /// No command can be for a tick before the first delay is over.
     pub fn new(delay_ticks: Tick) -> Self {
-        let (entries, early) = Default::default();
+        let (entries, early) = (VecDeque::with_capacity(ROOM), BTreeMap::new());
         Self { entries, first: 0, next_to_run: 0, sealed: delay_ticks, early, early_seal: None }
     }
 
@@ -123,7 +123,10 @@ impl Stream {
         if !wanted {
             return;
         }
-        self.early.extend(Entry::from_item(item).map(|entry| (number, entry)));
+        match Entry::from_item(item) {
+            Some(entry) if number == self.count() => self.push(entry),
+            entry => self.early.extend(entry.map(|entry| (number, entry))),
+        }
         while let Some(entry) = self.early.remove(&self.count()) {
             self.push(entry);
         }

@@ -179,7 +179,7 @@ impl Drawing {
             }
         }
         let mut written_to = [0.0; 3];
-        for (time, mark) in analysis.marks().take(MARKS_SHOWN) {
+        for (time, mark) in plot::marks(analysis, range.clone(), MARKS_SHOWN) {
             let ((words, tone), x) = (plot::mark_words(analysis, mark), this.x(time.as_secs()));
             this.path(&format!("line {}", tone_class(tone)), this.upright(time.as_secs()));
             if let Some(row) =

@@ -11,6 +11,7 @@ mod hostile;
 mod native;
 mod netcode;
 mod pacing;
+mod targets;
 
 use super::*;
 use crate::analysis::{Cause, PeerSummary};
@@ -68,7 +69,7 @@ impl Run {
     fn commands(&self, peer: PeerId) -> Vec<(PeerId, Tick, Tick, Vec<u8>)> {
         self.pick(peer, |_, kind| match kind {
             Kind::Command { issuer, issued_tick, tick, data, .. } => {
-                Some((*issuer, *issued_tick, *tick, data.0.clone()))
+                Some((*issuer, *issued_tick, *tick, data.0.to_vec()))
             }
             _ => None,
         })

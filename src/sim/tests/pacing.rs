@@ -52,7 +52,7 @@ fn display(hz: impl Fn(f64) -> f64, noise_ms: f64) -> Box<dyn Pacer> {
 /// Tells `peer` that its partner has no commands, ever.
 pub fn leave_alone(peer: &mut Peer<impl crate::game::Rules>) {
     let mut datagram = Vec::new();
-    wire::put(&mut datagram, 99, &Head { number: 0, position_us: 0, earliness_us: None, work_us: 0 });
+    wire::put(&mut datagram, 99, &Head { number: 0, position_us: 0 });
     wire::put(&mut datagram, 99, &(Item::Stream { issuer: 1, first: 0 }, Item::Sealed { tick: 1 << 40 }));
     peer.handle_packet(Time::ZERO, 1, &datagram);
 }
