@@ -10,6 +10,9 @@ use crate::settings::{COMMAND_BYTES, PacerKind, Protocol, Settings};
 use crate::units::{HOST, MAX_PEERS, Span, Time};
 use std::time::Duration;
 
+/// Half of what a peer holds, since as many again may have run and not been acknowledged.
+const MAX_WAITING: usize = 50_000;
+
 /// A match that cannot be made, or a command that cannot be issued.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -43,6 +46,8 @@ pub struct Match<G> {
     silent: [bool; MAX_PEERS],
     left_at: [Option<u64>; MAX_PEERS],
     desync: Option<u64>,
+    /// Our commands that have yet to run.
+    waiting: usize,
 }
 
 impl<G: Game> Match<G> {
@@ -84,7 +89,7 @@ impl<G: Game> Match<G> {
             Plugged::alone(game),
         );
         let (origin, now, datagram, silent, left_at, desync) = Default::default();
-        Ok(Self { peer, me: player, players, origin, now, datagram, silent, left_at, desync })
+        Ok(Self { peer, me: player, players, origin, now, datagram, silent, left_at, desync, waiting: 0 })
     }
 
     /// Call this once a frame, or more often. It runs the ticks that are due and have their commands, and returns how
@@ -119,6 +124,7 @@ impl<G: Game> Match<G> {
     }
 
     /// It has 1 to 1,024 bytes, and runs on every player `delay_ticks` after the next tick.
+    /// At most 50,000 can be waiting to run.
     pub fn issue(&mut self, command: &[u8]) -> Result<(), MatchError> {
         if !u32::try_from(command.len()).is_ok_and(|length| COMMAND_BYTES.contains(&length)) {
             return Err(MatchError(format!(
@@ -127,6 +133,12 @@ impl<G: Game> Match<G> {
                 COMMAND_BYTES.end()
             )));
         }
+        if self.waiting == MAX_WAITING {
+            return Err(MatchError(format!(
+                "{MAX_WAITING} commands are waiting to run; issue this one later"
+            )));
+        }
+        self.waiting += 1;
         self.peer.handle_command(self.now, command.into());
         Ok(())
     }
@@ -134,6 +146,7 @@ impl<G: Game> Match<G> {
     fn take_events(&mut self) {
         while let Some((_, kind)) = self.peer.poll_event() {
             match kind {
+                Kind::Command { latency_ns: Some(_), .. } => self.waiting = self.waiting.saturating_sub(1),
                 Kind::Pause { other } => self.silent[other] = true,
                 Kind::Resume { other } => self.silent[other] = false,
                 Kind::Left { other, tick, .. } => {

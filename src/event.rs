@@ -1,6 +1,6 @@
 //! What a peer records. These types are also the lines of a capture, so a released name never changes.
 
-use crate::settings::{Change, REFRESH_HZ, named};
+use crate::settings::{Change, MAX_SEGMENTS, REFRESH_HZ, named};
 use crate::units::{PeerId, Span, Tick, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use smallvec::SmallVec;
@@ -288,6 +288,7 @@ impl Event {
     pub fn is_possible(&self, peers: usize) -> bool {
         let values_fit = match &self.kind {
             Kind::Settings { changes, .. } => changes.iter().all(Change::is_within_limits),
+            Kind::Received { segment, .. } => *segment < MAX_SEGMENTS,
             Kind::Jam { heads, .. } => heads.iter().all(|command| command.issuer < peers),
             Kind::Tick { tick, adjust_ppm, catch_up_ppm, .. } => {
                 *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000

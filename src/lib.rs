@@ -94,6 +94,9 @@ mod tune;
 mod cli;
 #[cfg(feature = "ffi")]
 mod ffi;
+#[cfg(all(feature = "cli", any(test, fuzzing)))]
+#[doc(hidden)]
+pub mod fuzz;
 #[cfg(all(feature = "gui", any(target_os = "android", target_os = "ios")))]
 mod mobile;
 #[cfg(feature = "gui")]

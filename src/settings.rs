@@ -10,6 +10,8 @@ pub const DELAY_TICKS: RangeInclusive<u32> = 0..=1_000;
 pub const CHECK_TICKS: RangeInclusive<u32> = 1..=10_000;
 pub const SENDS_PER_TICK: RangeInclusive<u32> = 1..=32;
 pub const HISTORY_TICKS: RangeInclusive<u32> = 1..=20_000;
+/// A run that has this many keeps its settings from then on.
+pub const MAX_SEGMENTS: usize = 10_000;
 pub const TIMEOUT: RangeInclusive<Span> = Span::millis(100)..=Span::secs(86_400);
 pub const LINK_TIME: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 pub const BURST: RangeInclusive<f64> = 1.0..=10_000.0;

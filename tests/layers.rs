@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 7] = [
     &["profile", "capture", "analysis", "results", "import"],
     &["sim", "engine", "platform", "live", "recorder"],
     &["compare", "tune", "desync", "report", "merge"],
-    &["cli", "ui", "mobile", "ffi"],
+    &["cli", "ui", "mobile", "ffi", "fuzz"],
 ];
 
 /// A module's code, without its tests.

@@ -6,6 +6,7 @@
     check_live.py PROGRAM predict      a timing profile of one run through relay.py, against a second at another delay
     check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
     check_live.py PROGRAM moved        a joiner whose IP address changes in mid-run (Linux, as root)
+    check_live.py PROGRAM night        loss, partitions, new addresses and stopped processes, in flat memory (likewise)
 """
 
 import argparse
@@ -13,12 +14,14 @@ import contextlib
 import csv
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +46,8 @@ def running(command: list[str]) -> Iterator["subprocess.Popen[str]"]:
             process.kill()
 
 
-def result(process: "subprocess.Popen[str]") -> Json:
-    out, notes = process.communicate(timeout=180)
+def result(process: "subprocess.Popen[str]", seconds: int = 180) -> Json:
+    out, notes = process.communicate(timeout=seconds)
     if process.returncode not in (0, 1):
         sys.exit(f"{process.args!r} exited with {process.returncode}:\n{notes}")
     document: Json = json.loads(out)
@@ -203,16 +206,61 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
     return [in_step(hosts, joiners), expect("pauses", guest["pauses"], 1, 0), expect("s lost", lost_seconds, 2, 1.5)]
 
 
+def resident_mb(process: "subprocess.Popen[str]") -> float:
+    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def check_night(program: str, seconds: int) -> list[bool]:
+    """The link loses 5% in bursts, and every 12 s one of four faults strikes, for 3 s."""
+    run = profile(seconds, "link.delay=25ms", "link.jitter=20ms", "link.loss=5%", "link.burst=3")
+    with (
+        two_namespaces() as (there, here),
+        running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", run), "--out", "run.jsonl.gz"]) as hosting,
+        running(["ip", "netns", "exec", here, *join(program, HOST_IP), "--out", "run.jsonl.gz"]) as joining,
+        ThreadPoolExecutor() as readers,
+    ):
+        both = (hosting, joining)
+        results = [readers.submit(result, process, seconds + 180) for process in both]
+        began, memory, rounds = time.monotonic(), [], seconds // 12 - 1
+        for turn in range(rounds):
+            time.sleep(max(0, began + 12 * turn + 8 - time.monotonic()))
+            if any(each.done() for each in results):
+                break
+            memory.append([resident_mb(process) for process in both])
+            if turn % 4 == 0:
+                ip(f"-n {there} link set cable down")
+                time.sleep(3)
+                ip(f"-n {there} link set cable up")
+            elif turn % 4 == 1:
+                ip(f"-n {here} address flush dev cable")
+                time.sleep(3)
+                ip(f"-n {here} address add 10.77.0.{3 + turn // 4 % 250}/24 dev cable")
+            else:
+                both[turn % 2].send_signal(signal.SIGSTOP)
+                time.sleep(3)
+                both[turn % 2].send_signal(signal.SIGCONT)
+        hosts, joiners = (each.result() for each in results)
+    checks = [in_step(hosts, joiners), expect("faults", len(memory), rounds, 0)]
+    checks.append(expect("s lost to each", (seconds - hosts["peers"][1]["ticks"] / 60) / rounds, 3.5, 1.5))
+    for name, sizes in zip(("host", "joiner"), zip(*memory, strict=True), strict=True):
+        # By then the 4 MiB of events that stay in memory are there, in a run of half an hour.
+        third = len(sizes) // 3
+        checks.append(expect(f"{name}: most MB in the last third, and in the one before", max(sizes[-third:]), max(sizes[: 2 * third]), 3))
+    return checks
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", type=os.path.abspath)
-    parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "moved"])
+    parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "moved", "night"])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     if args.check == "relay":
         checks = check_relay(args.program, args.seconds)
     elif args.check == "classic":
         checks = check_classic(args.program, args.seconds)
+    elif args.check == "night":
+        checks = check_night(args.program, max(args.seconds, 60))
     elif args.check == "predict":
         checks = [check for case in PREDICTIONS for check in check_prediction(args.program, args.seconds, *case)]
     else:

@@ -2,10 +2,12 @@
 
 use crate::event::{CommandId, Event, Kind, Stage};
 use crate::units::{MAX_PEERS, PeerId, Tick, Time};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Of each issuer.
 const LIVES_KEPT: usize = 500;
+/// More than every stage on every peer.
+const MAX_MILESTONES: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Milestone {
@@ -39,6 +41,7 @@ impl Lives {
             life.partition_point(|earlier| earlier.time <= time),
             Milestone { peer: event.peer, stage, time, tick, target_tick },
         );
+        life.truncate(MAX_MILESTONES);
         if self.0[issuer].len() > LIVES_KEPT {
             self.0[issuer].pop_first();
         }
@@ -69,11 +72,15 @@ pub struct Orders {
     pub divergence: Option<Divergence>,
 }
 
-fn same(a: &CommandId, b: &CommandId) -> bool {
-    (a.issuer, a.number) == (b.issuer, b.number)
+fn name(command: &CommandId) -> (PeerId, u64) {
+    (command.issuer, command.number)
 }
 
 impl Orders {
+    pub fn held(&self) -> usize {
+        self.ran.iter().map(VecDeque::len).sum()
+    }
+
     pub fn add(&mut self, event: &Event) {
         if let (Kind::Command { issuer, number, issued_tick, tick, .. }, Some(ran)) =
             (&event.kind, self.ran.get_mut(event.peer))
@@ -97,12 +104,13 @@ impl Orders {
         };
         let ran = self.ran.each_mut().map(take);
         if let Some(Divergence { lone: Some((peer, command, later @ None)), .. }) = &mut self.divergence {
-            *later = ran[1 - *peer].iter().any(|other| same(command, other)).then_some(tick);
+            *later = ran[1 - *peer].iter().any(|other| name(command) == name(other)).then_some(tick);
         } else if splits && ran[0] != ran[1] {
             let only_on = |peer: PeerId| {
+                let theirs: BTreeSet<_> = ran[1 - peer].iter().map(name).collect();
                 ran[peer]
                     .iter()
-                    .find(|&ours| !ran[1 - peer].iter().any(|theirs| same(ours, theirs)))
+                    .find(|&ours| !theirs.contains(&name(ours)))
                     .map(|&command| (peer, command, None))
             };
             self.divergence = Some(Divergence { tick, lone: only_on(0).or(only_on(1)), ran });

@@ -46,6 +46,9 @@ use states::States;
 use std::collections::{BTreeMap, VecDeque};
 use tracks::Tracks;
 
+/// Ticks and classic's commands that wait for another peer's.
+const MAX_HELD: usize = 2_000_000;
+
 /// The part of a run between two changes.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
@@ -89,7 +92,7 @@ impl Analysis {
             records: (0..peers).map(|peer| Record::new(profile, peer)).collect(),
             segments: vec![Segment::new(&header, 0, Time::ZERO, profile.settings, profile.link)],
             tracks: Tracks::new(peers),
-            states: States::default(),
+            states: States::new(peers),
             orders: Orders::default(),
             lives: None,
             departures: BTreeMap::new(),
@@ -334,9 +337,20 @@ impl Analysis {
         self.join();
     }
 
+    /// The next event of a capture, if there is room for it.
+    pub fn next_of(&self, reader: &mut Reader<'_>) -> Result<Option<Event>, CaptureError> {
+        if self.tracks.held() + self.orders.held() > MAX_HELD {
+            return Err(reader.error(
+                "one peer's record is more than 2,000,000 ticks ahead of another's",
+                "give a file and not a pipe, or cut it before this line",
+            ));
+        }
+        reader.next_event()
+    }
+
     /// Reads the rest of a capture.
     pub fn read(&mut self, reader: &mut Reader<'_>) -> Result<(), CaptureError> {
-        while let Some(event) = reader.next_event()? {
+        while let Some(event) = self.next_of(reader)? {
             self.add(&event);
         }
         self.end(reader.end_reason());

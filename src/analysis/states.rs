@@ -1,11 +1,15 @@
 //! Whether the peers' states agree and, if not, from which tick and in which fields.
 
-use super::suspect::{Evidence, Fields, Suspect, differing};
+use super::suspect::{Evidence, Fields, Suspect, by_name, differing};
 use crate::event::Hash;
 use crate::settings::HISTORY_TICKS;
 use crate::units::{MAX_PEERS, PeerId, Tick};
 use serde::Serialize;
 use std::collections::BTreeMap;
+
+/// Of all peers together. A field counts for `FIELD_BYTES` more than its text.
+const MAX_SNAPSHOT_BYTES: usize = 256 << 20;
+const FIELD_BYTES: usize = 96;
 
 type Hashes = [Option<Hash>; MAX_PEERS];
 
@@ -46,9 +50,19 @@ pub struct States {
     split: Option<Split>,
     detected_at: Option<Tick>,
     snapshots: [BTreeMap<Tick, Fields>; MAX_PEERS],
+    /// How many more bytes of snapshots each peer may have.
+    room: [usize; MAX_PEERS],
+}
+
+fn bytes_of(fields: &Fields) -> usize {
+    fields.iter().map(|(name, value)| name.len() + value.len() + FIELD_BYTES).sum()
 }
 
 impl States {
+    pub fn new(peers: usize) -> Self {
+        Self { room: [MAX_SNAPSHOT_BYTES / peers; MAX_PEERS], ..Self::default() }
+    }
+
     pub fn peer_left(&mut self, peer: PeerId, from_tick: Tick) {
         self.left_from[peer] = Some(from_tick);
     }
@@ -58,8 +72,20 @@ impl States {
     }
 
     pub fn add_snapshot(&mut self, peer: PeerId, tick: Tick, fields: &Fields) {
-        if self.snapshots[peer].len() <= *HISTORY_TICKS.end() as usize {
-            self.snapshots[peer].insert(tick, fields.clone());
+        let bytes = bytes_of(fields);
+        if let Some(good) = self.agreed[peer][peer].filter(|_| bytes > self.room[peer]) {
+            self.forget_before(peer, good);
+        }
+        if self.snapshots[peer].len() <= *HISTORY_TICKS.end() as usize && bytes <= self.room[peer] {
+            let replaced = self.snapshots[peer].insert(tick, fields.clone());
+            self.room[peer] = self.room[peer] - bytes + replaced.as_ref().map_or(0, bytes_of);
+        }
+    }
+
+    /// Keeps the last snapshot up to `tick`, and all later ones.
+    fn forget_before(&mut self, peer: PeerId, tick: Tick) {
+        while self.snapshots[peer].keys().nth(1).is_some_and(|&second| second <= tick) {
+            self.room[peer] += self.snapshots[peer].pop_first().map_or(0, |first| bytes_of(&first.1));
         }
     }
 
@@ -84,10 +110,8 @@ impl States {
 
     /// A game that records itself may list its fields on every tick. Those before the last good one are of no use.
     pub fn forget_good_snapshots(&mut self, tick: Tick) {
-        for snapshots in self.snapshots.iter_mut().filter(|_| self.split.is_none()) {
-            while snapshots.keys().nth(1).is_some_and(|&second| second <= tick) {
-                snapshots.pop_first();
-            }
+        if self.split.is_none() {
+            (0..MAX_PEERS).for_each(|peer| self.forget_before(peer, tick));
         }
     }
 
@@ -123,15 +147,12 @@ impl States {
             Evidence { before: before.as_ref(), first, later, is_check: is_check(tick) }.suspect()
         });
         let fields_at_tick = pair.map(|(at, ..)| at);
-        let values_of = |field: &String| {
-            let value = |snapshots: &BTreeMap<Tick, Fields>| {
-                Some(snapshots.get(&fields_at_tick?)?.iter().find(|each| each.0 == *field)?.1.clone())
-            };
-            names
-                .iter()
-                .zip(&self.snapshots)
-                .filter_map(|(name, each)| Some((name.to_string(), value(each)?)))
-                .collect()
+        let states = names.iter().zip(&self.snapshots);
+        let states: Vec<_> =
+            states.filter_map(|(name, each)| Some((name, by_name(each.get(&fields_at_tick?)?)))).collect();
+        let values_of = |field: &str| {
+            let values = states.iter().filter_map(|(name, state)| Some((name, state.get(field)?)));
+            values.map(|(name, value)| (name.to_string(), value.to_string())).collect()
         };
         let values = fields.iter().map(|field| (field.clone(), values_of(field))).collect();
         Some((

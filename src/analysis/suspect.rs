@@ -3,6 +3,7 @@
 
 use crate::demo::FaultKind;
 use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub type Fields = Vec<(String, String)>;
 
@@ -37,8 +38,9 @@ fn is_about(name: &str, words: &[&str]) -> bool {
     words.iter().any(|word| name.to_lowercase().contains(word))
 }
 
-fn number(fields: &Fields, name: &str) -> Option<f64> {
-    fields.iter().find(|field| field.0 == name)?.1.parse().ok()
+/// Of two fields with one name, it has the first.
+pub fn by_name(fields: &Fields) -> BTreeMap<&str, &str> {
+    fields.iter().rev().map(|(name, value)| (name.as_str(), value.as_str())).collect()
 }
 
 /// How many random numbers it has drawn, if it counts them.
@@ -48,15 +50,16 @@ pub fn draws(fields: &Fields) -> Option<u64> {
 
 pub fn differing<'a>(ours: &'a Fields, theirs: &'a Fields) -> Vec<&'a str> {
     let only = |a: &'a Fields, b: &'a Fields| {
-        // The same place is tried first, since that is nearly always it.
-        a.iter()
-            .enumerate()
-            .filter(move |&(place, field)| b.get(place) != Some(field) && !b.contains(field))
-            .map(|(_, field)| field.0.as_str())
+        // Nearly every field is in the same place on both sides.
+        let moved = |a: &'a Fields, b: &'a Fields| {
+            a.iter().enumerate().filter(move |&(place, field)| b.get(place) != Some(field)).map(|each| each.1)
+        };
+        let others: BTreeSet<_> = moved(b, a).collect();
+        moved(a, b).filter(move |field| !others.contains(field)).map(|field| field.0.as_str())
     };
     let mut names: Vec<_> = only(ours, theirs).collect();
-    let more: Vec<_> = only(theirs, ours).filter(|name| !names.contains(name)).collect();
-    names.extend(more);
+    let known: BTreeSet<_> = names.iter().copied().collect();
+    names.extend(only(theirs, ours).filter(|name| !known.contains(name)));
     names
 }
 
@@ -86,9 +89,13 @@ impl Evidence<'_> {
                 "as many random numbers were drawn, and the generators' states differ".into(),
             )
         } else {
+            let (first, before) = (self.first.map(by_name), self.before.map(by_name));
             let moved = |name: &&str| {
-                let now = [number(self.first[0], name)?, number(self.first[1], name)?];
-                Some(Moved { before: self.before.and_then(|before| number(before, name)), now })
+                let number = |state: &BTreeMap<&str, &str>| state.get(name)?.parse().ok();
+                Some(Moved {
+                    before: before.as_ref().and_then(number),
+                    now: [number(&first[0])?, number(&first[1])?],
+                })
             };
             by_values(&names.iter().map(moved).collect::<Option<Vec<_>>>()?)?
         };

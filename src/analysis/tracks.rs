@@ -121,6 +121,10 @@ impl Tracks {
         Self((0..peers).map(|_| Track::default()).collect())
     }
 
+    pub fn held(&self) -> usize {
+        self.0.iter().map(|track| track.points.len()).sum()
+    }
+
     pub fn push(&mut self, peer: PeerId, point: Point) {
         self.0[peer].points.push_back(point);
     }

@@ -10,6 +10,7 @@ use crate::units::{MAX_PEERS, PeerId, Span, Time};
 use std::io::Read;
 
 const MAX_LAG: Span = Span::secs(120);
+const MAX_LAG_TICKS: i64 = 50_000;
 
 /// Opens the same file again, if that can be done.
 type Reopen<'a> = Box<dyn Fn() -> Option<Box<dyn Read + 'a>> + 'a>;
@@ -29,6 +30,7 @@ pub struct Reader<'a> {
     /// The latest time that it has handed on, or `NEVER` at the end of the file.
     main_reached: Time,
     peers: Vec<Progress<'a>>,
+    max_lag: Span,
     reopen: Option<Reopen<'a>>,
 }
 
@@ -37,7 +39,11 @@ impl<'a> Reader<'a> {
     pub fn open(label: &str, input: impl Read + 'a) -> Result<(Header, Self), CaptureError> {
         let (header, main) = Cursor::open(label, input)?;
         let peers = (0..header.devices.len().min(MAX_PEERS)).map(|_| Progress::default()).collect();
-        Ok((header, Self { label: label.into(), main, main_reached: Time::ZERO, peers, reopen: None }))
+        let max_lag = MAX_LAG.min(header.profile.settings.interval.span() * MAX_LAG_TICKS);
+        Ok((
+            header,
+            Self { label: label.into(), main, main_reached: Time::ZERO, peers, max_lag, reopen: None },
+        ))
     }
 
     pub fn set_reopen(&mut self, reopen: Reopen<'a>) {
@@ -73,7 +79,7 @@ impl<'a> Reader<'a> {
     fn laggard(&mut self) -> Result<Option<PeerId>, CaptureError> {
         for progress in self.peers.iter_mut().filter(|each| each.own.is_none() && !each.finished) {
             if self.main_reached < Time::NEVER
-                && self.main_reached - progress.reached > MAX_LAG
+                && self.main_reached - progress.reached > self.max_lag
                 && let Some(input) = self.reopen.as_ref().and_then(|reopen| reopen())
             {
                 progress.own = Some(Cursor::open(&self.label, input)?.1);
@@ -93,6 +99,11 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(Event { peer, seq: *next_seq, time: *reached, kind: Kind::Finished { reason: EndReason::Torn } })
+    }
+
+    /// At the line that has been reached.
+    pub fn error(&self, problem: &str, remedy: &str) -> CaptureError {
+        self.main.error(problem, remedy)
     }
 
     /// Call this once `next_event` has given `None`.

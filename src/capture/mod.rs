@@ -4,6 +4,7 @@
 //! One peer's events are in order. Different peers' may be interleaved in any way.
 
 mod balance;
+mod limits;
 mod read;
 #[cfg(test)]
 pub mod tests;
@@ -11,7 +12,7 @@ mod write;
 
 pub use balance::Reader;
 pub use read::{CaptureError, text_of};
-pub use write::{Writer, write_event};
+pub use write::{FLUSH_EVERY, Writer, write_event};
 
 use crate::event::{EndReason, Hash};
 use crate::game::GameId;

@@ -1,14 +1,14 @@
 //! Reading a capture, one event at a time.
 
+use super::limits::{Excess, MAX_EVENT_VALUES, MAX_HEADER_VALUES, MAX_LINE_BYTES, Usage};
 use super::{FORMAT, Header, LastLine, VERSION};
 use crate::event::{EndReason, Event, Kind};
-use crate::units::{MAX_PEERS, Time, text::printable};
+use crate::units::text::{JSON_MARKS, has_more_marks, printable, shortened};
+use crate::units::{MAX_PEERS, Time};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-
-const MAX_LINE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", printable(&self.0))]
@@ -38,6 +38,7 @@ pub struct Cursor<'a> {
     missing: u64,
     end: Option<EndReason>,
     skipped: u64,
+    usage: Usage,
 }
 
 impl<'a> Cursor<'a> {
@@ -55,14 +56,25 @@ impl<'a> Cursor<'a> {
             missing: 0,
             end: None,
             skipped: 0,
+            usage: Usage::default(),
         };
         let header = reader.read_header()?;
-        reader.peers = header.devices.len();
+        (reader.peers, reader.usage.is_own_loop) = (header.devices.len(), header.own_loop.is_some());
         Ok((header, reader))
     }
 
-    fn error(&self, problem: &str, remedy: &str) -> CaptureError {
+    pub fn error(&self, problem: &str, remedy: &str) -> CaptureError {
+        let problem = shortened(problem, 600);
         CaptureError(format!("{}, line {}: {problem}; {remedy}", self.label, self.line_number))
+    }
+
+    fn within(&self, usage: Result<(), Excess>) -> Result<(), CaptureError> {
+        usage.map_err(|(problem, remedy)| self.error(problem, remedy))
+    }
+
+    fn pass_over(&mut self) -> Result<(), CaptureError> {
+        let usage = self.usage.add_filler(self.line.len());
+        self.within(usage)
     }
 
     fn damaged(&self, problem: &str) -> CaptureError {
@@ -74,6 +86,7 @@ impl<'a> Cursor<'a> {
 
     /// Reads the next line that is not blank, and says whether there was one.
     fn read_line(&mut self) -> Result<bool, CaptureError> {
+        let most = if self.peers == 0 { MAX_HEADER_VALUES } else { MAX_EVENT_VALUES };
         loop {
             self.line.clear();
             self.line_number += 1;
@@ -82,7 +95,11 @@ impl<'a> Cursor<'a> {
                 Ok(length) if length as u64 == MAX_LINE_BYTES => {
                     return Err(self.error("the line is longer than 16 MiB", "check that this is a capture"));
                 }
-                Ok(_) if self.line.trim_ascii().is_empty() => {}
+                Ok(_) if self.line.trim_ascii().is_empty() => self.pass_over()?,
+                Ok(_) if has_more_marks(&self.line, JSON_MARKS, most) => {
+                    let problem = format!("the line has more than {most} values");
+                    return Err(self.error(&problem, "check that this is a capture"));
+                }
                 Ok(_) => return Ok(true),
                 // A gzip stream that breaks off.
                 Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(false),
@@ -131,6 +148,7 @@ impl<'a> Cursor<'a> {
                 Ok(event) if event.kind != Kind::Unknown => return self.checked(event).map(Some),
                 Ok(event) => {
                     self.skipped += 1;
+                    self.pass_over()?;
                     // It still has its place in the count of its peer's events.
                     if event.peer < self.peers {
                         return Ok(Some(event));
@@ -157,7 +175,8 @@ impl<'a> Cursor<'a> {
         if last >= Some(event.seq) {
             return Err(self.damaged("this event is repeated or out of order"));
         }
-        Ok(event)
+        let usage = self.usage.add_event(&event, self.line.len());
+        self.within(usage).map(|()| event)
     }
 
     /// A line that is no event is the last line, a line from a later release, the torn end, or damage.
@@ -166,6 +185,7 @@ impl<'a> Cursor<'a> {
             self.end = Some(reason);
         } else if serde_json::from_slice::<Kind>(&self.line).is_ok_and(|kind| kind == Kind::Unknown) {
             self.skipped += 1;
+            self.pass_over()?;
         } else if self.line.ends_with(b"\n") {
             let problem = cause.to_string();
             let error = self.damaged(problem.split(" at line ").next().unwrap_or_default());

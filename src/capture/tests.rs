@@ -32,8 +32,8 @@ pub fn holds(whole: &Value, part: &Value) -> bool {
 }
 
 #[test]
-fn the_version_1_fixtures_open_whole() {
-    for name in ["capture-v1", "capture-v1-classic", "capture-v1-live"] {
+fn the_fixtures_of_every_version_open_whole() {
+    for name in ["capture-v1", "capture-v1-classic", "capture-v1-live", "capture-v2"] {
         let read = |end: &str| std::fs::read(format!("tests/fixtures/{name}.{end}")).unwrap();
         let (capture, stored) = (read("jsonl.gz"), serde_json::from_slice(&read("summary.json")).unwrap());
         let summary = summary(&capture).unwrap();
@@ -173,4 +173,31 @@ fn peers_whose_events_come_one_after_the_other_are_read_abreast() {
     }
     read.sort_by_key(|event| event.peer);
     assert!(read == events && reader.end_reason() == reason && reader.warnings().is_empty());
+}
+
+#[test]
+fn what_would_take_endless_time_or_memory_is_refused() {
+    let head = lines()[0].clone();
+    let event = |seq: usize, rest: &str| format!("{{\"peer\":0,\"seq\":{seq},\"time_ns\":0,{rest}}}\n");
+    let changes = |count: usize| {
+        (0..count).map(|seq| event(seq, r#""kind":"settings","from_tick":1,"changes":[]"#)).collect()
+    };
+    let read = |body: String| {
+        let text = head.clone() + &body;
+        let (_, mut reader) = Reader::open("c", text.as_bytes()).unwrap();
+        std::iter::from_fn(|| reader.next_event().transpose())
+            .find_map(Result::err)
+            .map(|error| error.to_string())
+    };
+    assert_eq!([read(changes(9_999)), read("\n".repeat(250_000))], [None, None]);
+    for (body, expected) in [
+        (changes(10_000), "line 10001: a run has at most 10,000 segments"),
+        ("\n".repeat(270_000), "blank or of unknown kinds"),
+        (
+            event(0, &format!(r#""kind":"frame","x":[{}0]"#, "0,".repeat(2_500_000))),
+            "line 2: the line has more than",
+        ),
+    ] {
+        assert!(read(body).unwrap().contains(expected), "{expected}");
+    }
 }

@@ -5,6 +5,10 @@ use crate::event::{EndReason, Event};
 use flate2::{Compression, write::GzEncoder};
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+/// So that a crash costs less than a second.
+pub const FLUSH_EVERY: Duration = Duration::from_millis(500);
 
 fn write_line(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut out, value)?;

@@ -14,12 +14,19 @@ use std::path::PathBuf;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 all is well, 1 a finding such as a desync, 2 it could not do the job."
+    after_help = "Examples:
+  stepgauge host pair --headless --duration 60s --out run.jsonl.gz
+  stepgauge join 192.168.1.20 --code 123456 --headless
+  stepgauge tune run.jsonl.gz
+  stepgauge compare run.jsonl.gz new.jsonl.gz
+  stepgauge replay run.jsonl.gz
+
+Exit status: 0 all is well, 1 a finding such as a desync, 2 it could not do the job."
 )]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Print one JSON document on stdout, and open no window (not for open and export)
+    /// Print one JSON document on stdout, and open no window (not for open, export and completions)
     #[arg(long, global = true)]
     pub json: bool,
     /// Your game in place of the demo, for the app and the commands that run one; PEER=LIBRARY gives one peer another build
@@ -39,11 +46,13 @@ pub enum Command {
     #[command(after_help = "Example: stepgauge join 192.168.1.20 --code 123456")]
     Join(JoinArgs),
     /// Plot a capture in the app, compare several runs there, or run a profile on loopback
+    #[command(after_help = "Example: stepgauge open run.jsonl.gz")]
     Open {
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
     /// Print the summary of a capture
+    #[command(after_help = "Example: stepgauge report run.jsonl.gz --html run.html")]
     Report {
         capture: PathBuf,
         /// Also write it, with its plots, as one HTML file
@@ -70,6 +79,7 @@ pub enum Command {
     )]
     Tune(TuneArgs),
     /// Run a capture again from its commands, to the first bad tick and field
+    #[command(after_help = "Example: stepgauge replay run.jsonl.gz")]
     Replay { capture: PathBuf },
     /// Find the smallest profile that still gives a capture's desync, jam or deadlock
     #[command(after_help = "Example: stepgauge shrink run.jsonl.gz --out repro.toml")]
@@ -95,15 +105,23 @@ pub enum Command {
         seed: u64,
     },
     /// List the presets of --link
+    #[command(after_help = "Example: stepgauge links --json")]
     Links,
     /// Measure what this device's timers and each pacer can do
+    #[command(after_help = "Example: stepgauge probe --intervals 30Hz,60Hz")]
     Probe {
         /// The intervals to ask each pacer for [default: 20ms,60Hz]
         #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = interval)]
         intervals: Vec<Interval>,
     },
     /// List the built-in profiles, or print one
+    #[command(after_help = "Example: stepgauge profiles wifi > mine.toml")]
     Profiles { name: Option<String> },
+    /// Print the script that completes commands and flags in a shell
+    #[command(
+        after_help = "Example: stepgauge completions bash > ~/.local/share/bash-completion/completions/stepgauge"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

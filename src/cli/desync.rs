@@ -3,6 +3,7 @@
 use super::args::{DiffArgs, ShrinkArgs};
 use super::console::{self, Console};
 use super::{Outcome, Result, files};
+use crate::analysis::Analysis;
 use crate::capture::Header;
 use crate::desync;
 use crate::event::Events;
@@ -24,7 +25,7 @@ fn capture(path: &Path, games: &Games, console: &mut Console) -> Result<(Header,
         .into());
     }
     let header = header.with_games(games).map_err(|problem| InputError::unfit(path, printable(&problem)))?;
-    while reader.next_event()?.is_some() {}
+    Analysis::new(header.clone()).read(&mut reader)?;
     console.warn(&reader.warnings());
     Ok((header, desync::events_in(path.into())))
 }

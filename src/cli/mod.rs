@@ -20,7 +20,7 @@ use crate::plugin::Games;
 use crate::profile::{Profile, Source, suggest};
 use crate::units::{PeerId, text::printable};
 use args::{Cli, Command, RunArgs};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use console::Console;
 use std::process::ExitCode;
 
@@ -76,6 +76,14 @@ fn run(command: Option<Command>, games: &Games, console: &mut Console) -> Result
         Some(Command::Links) => files::links(console),
         Some(Command::Probe { intervals }) => probe::run(&intervals, console),
         Some(Command::Profiles { name }) => files::profiles(name.as_deref(), console),
+        Some(Command::Completions { .. }) if console.json => {
+            Err("completions prints a script; leave out --json".into())
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "stepgauge", &mut script);
+            console.print(String::from_utf8(script)?.trim_end()).map(|()| Outcome::Well)
+        }
     }
 }
 

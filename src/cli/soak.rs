@@ -60,7 +60,8 @@ pub fn simulated(profile: &Profile, args: &SoakArgs, console: &mut Console) -> R
                 sim::header(Profile { seed: run.seed, ..profile.clone() }),
                 Some(Output::create(&path)?),
                 |_| true,
-            )?;
+            )
+            .1?;
             Ok(Some(path.display().to_string()))
         };
         let added = soak.add(&run, keep);

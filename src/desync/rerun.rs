@@ -7,20 +7,21 @@ use crate::plugin::AnyGame;
 use crate::settings::Settings;
 use crate::units::{PeerId, Tick};
 
-/// A longer hole in a record is not played through.
-const MAX_GAP_TICKS: Tick = 100_000;
+/// Holes in a record are played through until they come to this many ticks.
+const MAX_MISSING_TICKS: Tick = 1_000_000;
 
 pub struct Rerun {
     game: AnyGame,
     settings: Settings,
     next_tick: Tick,
+    missing: Tick,
     commands: Vec<(PeerId, Vec<u8>)>,
     saved: Vec<u8>,
 }
 
 impl Rerun {
     pub fn new(game: AnyGame, settings: Settings) -> Self {
-        Self { game, settings, next_tick: 0, commands: Vec::new(), saved: Vec::new() }
+        Self { game, settings, next_tick: 0, missing: 0, commands: Vec::new(), saved: Vec::new() }
     }
 
     /// For a tick, returns the hash of the state after it.
@@ -31,8 +32,11 @@ impl Rerun {
             }
             Kind::Command { issuer, ref data, .. } => self.commands.push((issuer, data.0.to_vec())),
             Kind::Tick { tick, .. }
-                if tick.checked_sub(self.next_tick).is_some_and(|gap| gap <= MAX_GAP_TICKS) =>
+                if tick
+                    .checked_sub(self.next_tick)
+                    .is_some_and(|gap| self.missing + gap <= MAX_MISSING_TICKS) =>
             {
+                self.missing += tick - self.next_tick;
                 for each in self.next_tick..=tick {
                     if self.settings.is_check(each) {
                         self.game.check(each);
@@ -45,6 +49,7 @@ impl Rerun {
                 self.next_tick = tick + 1;
                 return Some(state_hash(&self.game, &mut self.saved));
             }
+            Kind::Tick { .. } => self.commands.clear(),
             _ => {}
         }
         None

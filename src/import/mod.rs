@@ -10,19 +10,25 @@ mod state_log;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unpack;
 
 pub use state_log::{State, StateLog};
 
 use crate::analysis::Stats;
-use crate::capture::text_of;
 use crate::settings::named;
-use crate::units::{Span, text::printable};
+use crate::units::Span;
+use crate::units::text::{printable, shortened};
 use serde::Serialize;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use unpack::unpack;
 
 /// A format shows within this much of a file.
 const HEAD_BYTES: u64 = 256 << 10;
 const MAX_LINE_BYTES: u64 = 1 << 20;
+/// Of a log whose values are all kept.
+const MAX_LINES: u64 = 8_000_000;
+/// Of a log that is read whole before it is parsed.
+const MAX_WHOLE_BYTES: u64 = 128 << 20;
 /// An hour. A longer frame or round trip is a misread.
 const MAX_MS: f64 = 3.6e6;
 pub const KNOWN_LOGS: &str =
@@ -58,7 +64,10 @@ impl Problem {
     fn of_json(line: u64, error: &serde_json::Error, remedy: &str) -> Self {
         Self::new(
             line,
-            format!("{}; {remedy}", error.to_string().split(" at line ").next().unwrap_or_default()),
+            format!(
+                "{}; {remedy}",
+                shortened(error.to_string().split(" at line ").next().unwrap_or_default(), 200)
+            ),
         )
     }
 
@@ -185,13 +194,19 @@ fn millis(ms: f64) -> Option<Span> {
 struct Lines<'a> {
     input: Box<dyn BufRead + 'a>,
     number: u64,
+    most: u64,
     /// Whether the last one had its line break, and so is whole.
     was_ended: bool,
 }
 
 impl<'a> Lines<'a> {
     fn new(input: impl Read + 'a) -> Self {
-        Self { input: Box::new(BufReader::with_capacity(1 << 16, input)), number: 0, was_ended: true }
+        Self {
+            input: Box::new(BufReader::with_capacity(1 << 16, input)),
+            number: 0,
+            most: u64::MAX,
+            was_ended: true,
+        }
     }
 
     fn all(bytes: &'a [u8]) -> Parsed<Vec<String>> {
@@ -226,6 +241,12 @@ impl<'a> Lines<'a> {
                 ));
             }
         }
+        if self.number > self.most && (self.was_ended || !bytes.is_empty()) {
+            return Err(Problem::new(
+                self.number,
+                format!("such a log has at most {} lines; cut it here", self.most),
+            ));
+        }
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
         Ok((self.was_ended || !text.is_empty()).then_some(text))
@@ -242,27 +263,35 @@ pub fn read(label: &str, input: impl Read, stream: Option<&str>) -> Result<Optio
     Ok(log)
 }
 
+fn whole(mut head: Vec<u8>, rest: impl Read) -> Parsed<Vec<u8>> {
+    rest.take(MAX_WHOLE_BYTES + 1 - head.len() as u64).read_to_end(&mut head)?;
+    if head.len() as u64 > MAX_WHOLE_BYTES {
+        return Err(Problem::new(None, "such a log is at most 128 MiB; cut it, or record for less long"));
+    }
+    Ok(head)
+}
+
 fn recognise(input: impl Read, stream: Option<&str>) -> Parsed<Option<Log>> {
-    let (mut text, mut head) = (text_of(input)?, Vec::new());
+    let (mut text, mut head) = (unpack(input)?, Vec::new());
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     if capframex::is_json(&head) {
-        return capframex::read_json(Cursor::new(head).chain(text), stream).map(Some);
+        return capframex::read_json(&whole(head, text)?, stream).map(Some);
     }
     let first = Lines::all(&head)?;
-    let lines = Lines::new(head.as_slice().chain(text));
+    let lines = |text| Lines { most: MAX_LINES, ..Lines::new(head.as_slice().chain(text)) };
     let log = if let Some(head) = table::Head::find(&first, presentmon::is_head) {
-        return presentmon::read(&first[..head.index], head.open(lines)?, stream).map(Some);
+        return presentmon::read(&first[..head.index], head.open(lines(text))?, stream).map(Some);
     } else if let Some(head) = table::Head::find(&first, mangohud::is_head) {
-        mangohud::read(&first[..head.index], head.open(lines)?)?
+        mangohud::read(&first[..head.index], head.open(lines(text))?)?
     } else if let Some(line) = mangohud::summary_line(&first) {
         return Err(Problem::new(
             line,
             "this is MangoHud's summary, with no frames; give the file without _summary in its name",
         ));
     } else if first.iter().any(|line| ping::recognises(line)) {
-        ping::read(lines)?
+        ping::read(&whole(head, text)?)?
     } else if mahimahi::recognises(&first) {
-        mahimahi::read(lines)?
+        mahimahi::read(lines(text))?
     } else {
         return Ok(None);
     };

@@ -5,10 +5,14 @@
 
 use super::{Data, Format, Lines, Log, Parsed, Problem, Skipped, exact_stats, millis, table};
 use crate::trace::MAX_VALUES;
-use crate::units::Span;
+use crate::units::{Span, text::shortened};
 use regex_lite::{Captures, Regex};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+const MAX_LINES: u64 = 2_000_000;
+const MAX_CALLS: usize = 200_000;
+const MAX_LINE: usize = 400;
 
 struct Shapes {
     /// The sign and the number.
@@ -66,7 +70,7 @@ pub fn recognises(line: &str) -> bool {
         reply(line).is_some()
             && (lower.contains("ttl") || lower.contains("seq") || line.matches(':').count() > 2)
     };
-    line.len() < 400
+    line.len() < MAX_LINE
         && (lower.contains("icmp_seq")
             || lower.starts_with("pinging ")
             || is_a_reply()
@@ -156,12 +160,16 @@ impl Call {
     }
 }
 
-pub fn read(mut lines: Lines<'_>) -> Parsed<Log> {
+pub fn read(text: &[u8]) -> Parsed<Log> {
+    // The patterns are slow, so the lines are counted first.
+    let mut lines = Lines { most: MAX_LINES, ..Lines::new(text) };
+    while lines.next()?.is_some() {}
+    lines = Lines::new(text);
     let (mut calls, mut call, mut duplicates, mut skipped) =
         (Vec::new(), Call::default(), 0, Skipped::default());
     let too_many = |line: u64| Problem::new(line, "a log has at most 4,000,000 probes; cut it");
     while let Some(line) = lines.next()? {
-        let line = line.replace('\u{a0}', " ");
+        let line = shortened(&line, MAX_LINE).replace('\u{a0}', " ");
         let (line, time) = (line.trim(), reply(&line).and_then(millis));
         let number =
             SHAPES.number.captures(line).and_then(|found| found[1].parse::<u32>().ok()).map(i64::from);
@@ -170,7 +178,14 @@ pub fn read(mut lines: Lines<'_>) -> Parsed<Log> {
         let is_banner = line.starts_with("PING")
             || (is_heading && line.split_whitespace().any(|word| word.parse::<u16>().is_ok()));
         if is_banner {
-            calls.push(std::mem::replace(&mut call, Call { silent: Some(0), ..Call::default() }));
+            let over = std::mem::replace(&mut call, Call { silent: Some(0), ..Call::default() });
+            if calls.len() == MAX_CALLS {
+                return Err(Problem::new(
+                    lines.number,
+                    "a log has at most 200,000 calls of ping; cut it here",
+                ));
+            }
+            calls.push(over);
         } else if time.is_some() || number.is_some() {
             // Totals in the middle, as Ctrl-Break prints them, are out of date.
             call.totals = None;

@@ -3,12 +3,13 @@
 
 use super::table::{Head, MISSHAPEN, Table};
 use super::{Format, Log, Parsed, Problem, Skipped, Stream, millis};
-use crate::units::Span;
+use crate::units::{Span, text::shortened};
 use std::collections::BTreeMap;
 use std::fmt;
 
 const COMPOSITOR: &str = "dwm.exe";
 const LISTED: usize = 12;
+const MAX_STREAMS: usize = 10_000;
 
 /// The columns whose sum is the interval: the first of these that the file has.
 fn interval_columns(head: &Head) -> Option<Vec<usize>> {
@@ -70,17 +71,21 @@ pub fn read(before: &[String], mut table: Table<'_>, wanted: Option<&str>) -> Pa
         ["Application", "ProcessID", "SwapChainAddress"].map(|name| table.head.column(name));
     let (mut streams, mut strays) = (BTreeMap::<Stream, Frames>::new(), Skipped::default());
     while let Some(row) = table.next()? {
-        let (process, process_id) = (row.text(process).map(String::from), row.whole(id));
+        let name = |column: Option<usize>| row.text(column).map(|text| shortened(text, 200));
+        let (process, process_id) = (name(process), row.whole(id));
         if id.is_some() && process_id.is_none() {
             strays.add(row.line);
             continue;
         }
         // PresentMon may learn a process's name only after its first rows.
-        let key = Stream {
-            process: process.clone().filter(|_| id.is_none()),
-            process_id,
-            swap_chain: row.text(chain).map(String::from),
-        };
+        let key =
+            Stream { process: process.clone().filter(|_| id.is_none()), process_id, swap_chain: name(chain) };
+        if streams.len() == MAX_STREAMS && !streams.contains_key(&key) {
+            return Err(Problem::new(
+                row.line,
+                "a log has at most 10,000 streams; record only the game's process",
+            ));
+        }
         let frames =
             streams.entry(key).or_insert_with(|| Frames { first_line: row.line, ..Frames::default() });
         frames.process = frames.process.take().filter(|name| !name.starts_with('<')).or(process);

@@ -2,8 +2,8 @@
 //! Values are kept as they are spelt, so that no digit is lost.
 
 use super::table::Head;
+use super::unpack::unpack;
 use super::{HEAD_BYTES, ImportError, Lines, Parsed, Problem};
-use crate::capture::text_of;
 use crate::units::Tick;
 use regex_lite::Regex;
 use serde_json::value::RawValue;
@@ -14,7 +14,10 @@ use std::sync::LazyLock;
 
 const KEYS: [&str; 2] = ["tick", "frame"];
 const MAX_DEPTH: usize = 32;
-const MAX_FIELDS_A_TICK: usize = 1_000_000;
+/// Of names and values. Each field and row counts for `FIELD_BYTES` more.
+const MAX_BYTES_A_TICK: usize = 32 << 20;
+const FIELD_BYTES: usize = 128;
+const TOO_LARGE: &str = "a tick holds at most 32 MiB, or about 200,000 values";
 
 /// Names and values, without the tick.
 pub type Row = Vec<(Rc<str>, String)>;
@@ -56,19 +59,32 @@ fn tick_in(text: &str) -> Option<Tick> {
     })
 }
 
-fn flatten(name: String, value: &RawValue, depth: usize, row: &mut Row) -> serde_json::Result<()> {
+fn bytes_of(row: &Row) -> usize {
+    row.iter().map(|(name, value)| name.len() + value.len() + FIELD_BYTES).sum::<usize>() + FIELD_BYTES
+}
+
+/// `room` is how many more bytes the row may take.
+fn flatten(
+    name: String,
+    value: &RawValue,
+    depth: usize,
+    row: &mut Row,
+    room: &mut usize,
+) -> serde_json::Result<()> {
     let text = value.get();
+    *room = room.checked_sub(name.len() + FIELD_BYTES).ok_or_else(|| serde::de::Error::custom(TOO_LARGE))?;
     match text.as_bytes()[0] {
         b'{' if depth < MAX_DEPTH => {
             let dot = if name.is_empty() { "" } else { "." };
             let keys: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
-            keys.into_iter()
-                .try_for_each(|(key, value)| flatten(format!("{name}{dot}{key}"), value, depth + 1, row))?;
+            keys.into_iter().try_for_each(|(key, value)| {
+                flatten(format!("{name}{dot}{key}"), value, depth + 1, row, room)
+            })?;
         }
         b'[' if depth < MAX_DEPTH => {
             let items: Vec<&RawValue> = serde_json::from_str(text)?;
             (0..).zip(items).try_for_each(|(index, item): (usize, _)| {
-                flatten(format!("{name}[{index}]"), item, depth + 1, row)
+                flatten(format!("{name}[{index}]"), item, depth + 1, row, room)
             })?;
         }
         b'"' => row.push((name.into(), serde_json::from_str(text)?)),
@@ -83,8 +99,8 @@ fn json_row(line: &str) -> serde_json::Result<Row> {
         Regex::new(r"(?i)([:,\[]\s*)(-?(?:nan|infinity|inf))\b").expect("the pattern is valid")
     });
     let read = |line: &str| {
-        let mut row = Row::new();
-        flatten(String::new(), serde_json::from_str(line)?, 0, &mut row).map(|()| row)
+        let (mut row, mut room) = (Row::new(), MAX_BYTES_A_TICK);
+        flatten(String::new(), serde_json::from_str(line)?, 0, &mut row, &mut room).map(|()| row)
     };
     read(line).or_else(|error| read(&NOT_A_NUMBER.replace_all(line, "$1\"$2\"")).map_err(|_| error))
 }
@@ -97,7 +113,7 @@ impl<'a> StateLog<'a> {
     }
 
     fn begin(label: &str, input: impl Read + 'a) -> Parsed<Self> {
-        let (mut text, mut start) = (text_of(input)?, Vec::new());
+        let (mut text, mut start) = (unpack(input)?, Vec::new());
         text.by_ref().take(HEAD_BYTES * 4).read_to_end(&mut start)?;
         let first = Lines::all(&start)?;
         let mut lines = Lines::new(Cursor::new(start).chain(text));
@@ -142,8 +158,10 @@ impl<'a> StateLog<'a> {
     fn split(&mut self, mut line: String) -> Parsed<Option<(Option<String>, Row)>> {
         let number = self.lines.number;
         let Some(Columns { head, key, names }) = &self.columns else {
-            let mut row = json_row(&line)
-                .map_err(|error| Problem::of_json(number, &error, "give one JSON object on each line"))?;
+            let mut row = json_row(&line).map_err(|error| {
+                let remedy = if error.is_data() { "log fewer" } else { "give one JSON object on each line" };
+                Problem::of_json(number, &error, remedy)
+            })?;
             let place =
                 KEYS.iter().find_map(|key| row.iter().position(|field| field.0.eq_ignore_ascii_case(key)));
             return Ok(Some((place.map(|place| row.remove(place).1), row)));
@@ -219,8 +237,13 @@ impl<'a> StateLog<'a> {
 
     fn state(&mut self) -> Parsed<Option<State>> {
         let Some((tick, first)) = self.next.take() else { return Ok(None) };
-        let mut rows = vec![first];
+        let (mut bytes, mut rows) = (bytes_of(&first), vec![first]);
         loop {
+            if bytes > MAX_BYTES_A_TICK {
+                let problem =
+                    format!("{TOO_LARGE}, and tick {tick} has more; check that this column is the tick");
+                return Err(Problem::new(self.lines.number, problem));
+            }
             self.next = self.row()?;
             if let Some((later, _)) = self.next.as_ref().filter(|next| next.0 < tick) {
                 return Err(Problem::new(
@@ -233,12 +256,7 @@ impl<'a> StateLog<'a> {
             let Some((_, row)) = self.next.take_if(|next| next.0 == tick) else {
                 return Ok(Some(State { tick, rows }));
             };
-            if rows.len() * row.len().max(1) > MAX_FIELDS_A_TICK {
-                return Err(Problem::new(
-                    self.lines.number,
-                    format!("tick {tick} has more than a million values; check that this column is the tick"),
-                ));
-            }
+            bytes += bytes_of(&row);
             rows.push(row);
         }
     }

@@ -98,8 +98,13 @@ impl Gate {
         super::lock(&self.comebacks).remove(&ticket);
     }
 
-    /// Returns the caller's ticket and the keys.
-    pub async fn answer(&self, stream: &mut TcpStream) -> Result<(u64, Keys), Failure> {
+    /// Returns the caller's ticket and the keys. Callers from one address share a `turn`, so that a guesser holds
+    /// one place in the queue however often it calls.
+    pub async fn answer(
+        &self,
+        stream: &mut TcpStream,
+        turn: &tokio::sync::Mutex<()>,
+    ) -> Result<(u64, Keys), Failure> {
         if let Err(failure) = read_greeting(stream).await {
             if matches!(failure, Failure::Version(_)) {
                 stream.write_all(&greeting()).await?;
@@ -125,6 +130,7 @@ impl Gate {
         let keys = Keys::derive(&spake.finish(&theirs).map_err(|_| Failure::NotStepgauge)?, true);
         let right = keys.proof.verify(&[], &read::<16>(stream).await?);
         if ticket == 0 {
+            let _turn = turn.lock().await;
             self.wait_turn(right).await;
         }
         stream.write_u8(right.into()).await?;

@@ -24,6 +24,8 @@ use tokio::sync::mpsc;
 
 /// A device that is this silent before the start loses its place.
 const LOBBY_PATIENCE: Span = Span::secs(10);
+/// Devices that know the code, and have been refused or have not asked for a place.
+const MAX_PLACELESS: usize = 32;
 /// On top of the round trips: time for every joiner to make its threads and to say where it is.
 const START_LEAD: Span = Span::millis(250);
 
@@ -147,6 +149,12 @@ impl Host {
         let connection =
             Connection::open(stream, keys.stream.clone(), self.clock, Arc::clone(&self.shared.spool), inbox);
         if ticket == 0 {
+            let mut placeless = self.guests.iter().filter(|guest| matches!(guest.place, Place::None));
+            if let Some(oldest) =
+                placeless.next().map(|guest| guest.ticket).filter(|_| placeless.count() + 1 >= MAX_PLACELESS)
+            {
+                self.keep_guests(|guest| guest.ticket != oldest);
+            }
             self.tickets += 1;
             self.guests.push(Guest::new(self.tickets, keys, connection, self.clock.now()));
         } else if let Some(guest) = self.guests.iter_mut().find(|guest| guest.ticket == ticket) {

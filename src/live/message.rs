@@ -10,6 +10,7 @@ use crate::event::EndReason;
 use crate::game::GameId;
 use crate::platform::Machine;
 use crate::settings::{Change, Protocol};
+use crate::units::text::{JSON_MARKS, has_more_marks};
 use crate::units::{PeerId, Span, Time};
 use serde::{Deserialize, Serialize};
 use std::io;
@@ -17,6 +18,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 
 const MAX_FRAME: u32 = 32 << 20;
+const MAX_VALUES: usize = 1_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Role {
@@ -80,6 +82,26 @@ pub enum Message {
     Events(Batch),
 }
 
+impl Message {
+    pub fn body(&self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Events(batch) => postcard::to_io(batch, vec![1]).map_err(io::Error::other),
+            _ => Ok([vec![0], serde_json::to_vec(self)?].concat()),
+        }
+    }
+
+    pub fn read(body: &[u8]) -> io::Result<Self> {
+        match body.split_first() {
+            Some((0, json)) if has_more_marks(json, JSON_MARKS, MAX_VALUES) => {
+                Err(io::Error::other("a message has too many values"))
+            }
+            Some((0, json)) => Ok(serde_json::from_slice(json)?),
+            Some((1, batch)) => postcard::from_bytes(batch).map(Self::Events).map_err(io::Error::other),
+            _ => Err(io::Error::other("a message is of no known kind")),
+        }
+    }
+}
+
 pub struct Sender {
     stream: OwnedWriteHalf,
     key: Key,
@@ -92,10 +114,7 @@ impl Sender {
     }
 
     pub async fn send(&mut self, message: &Message) -> io::Result<()> {
-        let body = match message {
-            Message::Events(batch) => postcard::to_io(batch, vec![1]).map_err(io::Error::other)?,
-            _ => [vec![0], serde_json::to_vec(message)?].concat(),
-        };
+        let body = message.body()?;
         let tag = self.key.sign::<16>(&[&self.number.to_be_bytes(), &body]);
         self.number += 1;
         self.stream.write_all(&[&(body.len() as u32).to_be_bytes()[..], &body, &tag].concat()).await
@@ -125,10 +144,6 @@ impl Receiver {
             return Err(io::Error::other("a message is not authentic"));
         }
         self.number += 1;
-        match body.split_first() {
-            Some((0, json)) => Ok(serde_json::from_slice(json)?),
-            Some((1, batch)) => postcard::from_bytes(batch).map(Message::Events).map_err(io::Error::other),
-            _ => Err(io::Error::other("a message is of no known kind")),
-        }
+        Message::read(&body)
     }
 }

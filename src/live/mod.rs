@@ -33,6 +33,8 @@ pub use invite::{Invite, Link};
 pub use message::{Role, Seat};
 pub use session::Session;
 pub use sockets::Port;
+#[cfg(any(test, fuzzing))]
+pub use {guests::find_place, message::Message, spool::Batch};
 
 use crate::analysis::Analysis;
 use crate::demo::Scene;

@@ -4,7 +4,7 @@
 use super::spool::Batch;
 use super::{Shared, lock};
 use crate::analysis::Analysis;
-use crate::capture::{self, Header, Writer};
+use crate::capture::{self, FLUSH_EVERY, Header, Writer};
 use crate::event::{EndReason, Event, Kind};
 use crate::platform::{self, Output};
 use crate::units::{MAX_PEERS, PeerId, Time};
@@ -18,7 +18,6 @@ use std::time::{Duration, Instant};
 
 const BATCH_EVERY: Duration = Duration::from_millis(80);
 const BATCH_BYTES: usize = 1 << 18;
-const FLUSH_EVERY: Duration = Duration::from_millis(500);
 
 pub enum Input {
     /// An event of this peer from the pairing connection: a clock sample.
@@ -174,22 +173,9 @@ impl Recorder {
             return;
         }
         let lines = batch.lines().unwrap_or_default();
-        let read = |(line, seq): (&[u8], u64)| {
-            let event: Event = serde_json::from_slice(line).ok()?;
-            (line.ends_with(b"\n")
-                && event.peer == peer
-                && event.seq == seq
-                && event.is_possible(self.header.devices.len()))
-            .then_some(event)
-        };
-        match lines
-            .split_inclusive(|&byte| byte == b'\n')
-            .zip(batch.first_seq..)
-            .map(read)
-            .collect::<Option<Vec<_>>>()
-        {
-            Some(events) if events.len() as u64 == batch.count => self.keep(batch, &events, &lines),
-            _ => {
+        match batch.events(&lines, self.header.devices.len()) {
+            Some(events) => self.keep(batch, &events, &lines),
+            None => {
                 self.shared.notify(format!(
                     "The events of peer {} cannot be read, so its record ends here.",
                     peer + 1

@@ -4,6 +4,7 @@
 //! comes back gets the whole run. The app saves captures from here too.
 
 use super::lock;
+use crate::event::Event;
 use crate::units::{MAX_PEERS, PeerId};
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,19 @@ impl Batch {
         let mut lines = Vec::new();
         DeflateDecoder::new(self.deflated.as_slice()).take(MAX_LINES_BYTES).read_to_end(&mut lines)?;
         Ok(lines)
+    }
+
+    /// What its `lines` hold, if that is what it says, and can be of a run of so many `peers`.
+    pub fn events(&self, lines: &[u8], peers: usize) -> Option<Vec<Event>> {
+        let read = |(index, line): (usize, &[u8])| {
+            let event: Event = serde_json::from_slice(line).ok()?;
+            let is_in_place =
+                event.peer == self.peer && event.seq.checked_sub(self.first_seq) == Some(index as u64);
+            (line.ends_with(b"\n") && is_in_place && event.is_possible(peers)).then_some(event)
+        };
+        let events: Option<Vec<_>> =
+            lines.split_inclusive(|&byte| byte == b'\n').enumerate().map(read).collect();
+        events.filter(|events| events.len() as u64 == self.count)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sessions on loopback. These assert behaviour, with wide margins on anything timed.
 
-use super::message::{Message, Receiver, Sender};
+use super::message::{Receiver, Sender};
 use super::*;
 use crate::analysis::Summary;
 use crate::capture::PacerIs;
@@ -400,4 +400,77 @@ fn a_native_win32_pacer_has_its_frames_from_the_real_sleep() {
     let pc = &summary.peers[1];
     assert_eq!(pc.pacer_is, PacerIs::Native);
     assert!(pc.timer_resolution_ms > Some(29.0) && pc.frame_interval_ms.unwrap().p50 > 29.0, "{pc:?}");
+}
+
+/// All of 127.0.0.0/8 is loopback only on Linux.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_flood_of_guesses_and_idle_calls_from_one_address_keeps_nobody_else_out() {
+    let (host, address) = host("duration = '300ms'");
+    let joiner =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            for index in 0..200 {
+                let socket = tokio::net::TcpSocket::new_v4().unwrap();
+                socket.bind(([127, 0, 0, 2], 0).into()).unwrap();
+                let mut stream = socket.connect(address).await.unwrap();
+                tokio::spawn(async move {
+                    if index % 2 == 0 {
+                        assert!(handshake::call(&mut stream, 0, b"000000").await.is_err());
+                    }
+                    std::future::pending::<()>().await;
+                });
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            let (joiner, began) = (join(address), Instant::now());
+            while !joiner.is_over() {
+                assert!(
+                    began.elapsed() < Duration::from_secs(18),
+                    "thirty guesses are ahead of it, 4 s each"
+                );
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            joiner
+        });
+    assert_eq!(end_of(&joiner), end_of(&host));
+}
+
+#[test]
+fn without_the_code_nobody_watches_changes_settings_or_stops_a_run() {
+    let (host, address) = host(BUSY);
+    let _joiner = join(address);
+    until(|| ticks(&host) > 10);
+    assert!(refusal(&join_with(address, "000001", Role::Watch)).contains("wrong code"));
+    let change = Message::Request(Change { delay_ticks: Some(1), ..Change::default() });
+    // Ticket 1 is the joiner's. After a handshake that fails, the frames go out all the same.
+    for (ticket, password) in [(0, "000002"), (1, CODE), (2, CODE)] {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let mut stream = tokio::net::TcpStream::connect(address).await.unwrap();
+            assert!(handshake::call(&mut stream, ticket, password.as_bytes()).await.is_err());
+            let mut sender =
+                Sender::new(stream.into_split().1, keys::Keys::derive(b"", false).stream.sending);
+            for message in [&change, &Message::Stop(EndReason::Stopped)] {
+                let _ = sender.send(message).await;
+            }
+        });
+    }
+    let before = ticks(&host);
+    until(|| ticks(&host) > before + 30);
+    host.stop();
+    let summary = end_of(&host);
+    assert_whole_and_in_step(&summary, EndReason::Stopped);
+    assert_eq!((summary.segments.len(), summary.peers[0].pauses), (1, 0));
+}
+
+#[test]
+fn the_names_in_a_hosts_profile_do_not_choose_where_a_joiner_writes() {
+    let (host, address) = host(
+        "name = '../x'\nduration = '1s'\npeer = [{}, { name = '../../a/b:c' }]\nfault = [{ kind = 'extra-draw' }]",
+    );
+    let (folder, code) = (tempfile::tempdir().unwrap(), Code::parse(CODE).unwrap());
+    let invite = Invite { address: address.to_string(), code, role: Role::Play(None), retry: Span::ZERO };
+    let options = Options { desync_folder: Some(folder.path().into()), ..Options::default() };
+    let joiner = Session::start(Plan::Join(invite), options).unwrap();
+    assert_eq!(end_of(&joiner), end_of(&host));
+    let files = crate::platform::files_in(folder.path()).unwrap();
+    assert!(files.len() == 1 && files[0].to_string_lossy().ends_with("-2-a-b-c.jsonl.gz"), "{files:?}");
 }

@@ -49,6 +49,15 @@ impl Bot {
         };
     }
 
+    pub fn command_bytes(&self) -> usize {
+        self.habits.command_bytes as usize
+    }
+
+    /// Whether it issues commands at random.
+    pub fn plays(&self) -> bool {
+        self.habits.commands_per_second > 0.0
+    }
+
     pub fn add_players(&mut self, issued: Time, bytes: Bytes) {
         self.players.push_back((issued, bytes));
     }

@@ -8,11 +8,14 @@ use crate::event::{EndReason, Kind, Log};
 use crate::game::Rules;
 use crate::lockstep::strict::{Arrival, Body, Strict};
 use crate::lockstep::{Mismatch, Verdict};
-use crate::settings::Change;
+use crate::settings::{Change, MAX_SEGMENTS};
 use crate::units::{MAX_PEERS, PeerId, Span, Tick, Time};
 
 /// A bot holds back while this many of its commands are waiting, as a player would.
 const MAX_BACKLOG: usize = 100_000;
+/// And sooner if they are large, since a simulation holds every peer's commands once for each peer.
+const MAX_BACKLOG_BYTES: usize = 128 << 20;
+const ENTRY_BYTES: usize = 96;
 
 #[derive(Clone, Copy)]
 enum Phase {
@@ -42,6 +45,7 @@ pub struct StrictLoop {
     phase: Phase,
     last_send: Time,
     commands_run: [u64; MAX_PEERS],
+    max_backlog: usize,
     /// When loss starts to count, until it has.
     warm: Option<Time>,
     segment: usize,
@@ -49,7 +53,13 @@ pub struct StrictLoop {
 
 impl StrictLoop {
     pub fn new<G: Rules>(setup: &Setup, machine: &mut Machine<G>) -> Self {
+        let each = (ENTRY_BYTES + machine.bot.command_bytes()) * setup.starts.len().pow(2);
         let mut this = Self {
+            max_backlog: if machine.bot.plays() {
+                MAX_BACKLOG.min(MAX_BACKLOG_BYTES / each)
+            } else {
+                MAX_BACKLOG
+            },
             strict: Strict::new(setup.me, &setup.starts, setup.settings),
             pacing: Pacing::new(setup),
             phase: Phase::Idle { next_frame: machine.end_frame(machine.start) },
@@ -132,7 +142,7 @@ impl StrictLoop {
         }
         machine.frame.take_tick();
         while let Some((at, bytes)) = machine.poll_input(now) {
-            if self.strict.backlog() < MAX_BACKLOG {
+            if self.strict.backlog() < self.max_backlog {
                 self.strict.issue_command(at, bytes);
             }
         }
@@ -189,7 +199,7 @@ impl StrictLoop {
             .log
             .push_back((now, Kind::Tick { tick, hash: Some(hash), work_ns, adjust_ppm, catch_up_ppm }));
         self.phase = Phase::Working;
-        if !changes.is_empty() {
+        if !changes.is_empty() && self.segment + 1 < MAX_SEGMENTS {
             self.begin_segment(machine, now, changes);
         }
     }

@@ -1,6 +1,6 @@
 //! What is wrong with a profile, where, and what to do about it.
 
-use crate::units::text::printable;
+use crate::units::text::{printable, shortened};
 use std::fmt;
 
 /// A profile that cannot be used. Its text names the file, the key and the remedy.
@@ -27,13 +27,13 @@ pub struct Flaw {
 
 impl fmt::Display for Flaw {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}; {}", self.key, self.problem, self.remedy)
+        write!(out, "{}: {}; {}", shortened(&self.key, 200), shortened(&self.problem, 400), self.remedy)
     }
 }
 
 /// "did you mean ...", with the nearest of `known`, and then all of them.
 pub fn suggest(wrong: &str, known: &[&str]) -> String {
-    let wrong = wrong.to_lowercase();
+    let wrong = shortened(wrong, 64).to_lowercase();
     let likeness = |name: &&&str| {
         strsim::jaro_winkler(&wrong, name) + strsim::normalized_damerau_levenshtein(&wrong, name)
     };

@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// In all traces together.
+const MAX_VALUES: usize = 32_000_000;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observed {
     /// How long the run or log was that it comes from.
@@ -60,6 +63,14 @@ impl Observed {
         observed
     }
 
+    fn check_size(&mut self, newest: &Section<'_>) -> Checked<()> {
+        if self.traces().map(|trace| trace.values().len()).sum::<usize>() > MAX_VALUES {
+            let problem = format!("with this one the traces have more than {MAX_VALUES} values");
+            return Err(newest.flaw("peer", problem, "make the file again from a shorter run or log"));
+        }
+        Ok(())
+    }
+
     /// `run` holds a timing profile's figures, which no run needs.
     pub(super) fn parse(section: &Section<'_>, names: &[&str]) -> Checked<Self> {
         section.allow_only(&["seen", "link", "device", "run"])?;
@@ -78,6 +89,7 @@ impl Observed {
             if observed.links.insert(peer, two_way(&item)?).is_some() {
                 return Err(twice(&item));
             }
+            observed.check_size(&item)?;
         }
         for item in section.list("device")? {
             item.allow_only(&["peer", "clock_ppm", "late", "work", "frames"])?;
@@ -90,6 +102,7 @@ impl Observed {
             if observed.devices.insert(whose(&item)?, behaviour).is_some() {
                 return Err(twice(&item));
             }
+            observed.check_size(&item)?;
         }
         Ok(observed)
     }

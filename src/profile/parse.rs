@@ -275,6 +275,9 @@ fn budget(section: &Section<'_>) -> Checked<Budget> {
 fn tolerance(section: &Section<'_>) -> Checked<BTreeMap<String, Share>> {
     let mut shares = BTreeMap::new();
     for key in section.keys() {
+        if section.flaw(key, "", "").key.len() > 200 {
+            return Err(section.flaw(key, "this name is too long", "give a name from the summary"));
+        }
         // Without its quotes, a name with a dot is a table.
         if section.value(key).is_some_and(toml::Value::is_table) {
             let inner = tolerance(&section.section(key)?)?;

@@ -8,6 +8,8 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
 
+const MAX_TABLES: usize = 20_000;
+
 pub type Checked<T> = Result<T, Flaw>;
 
 #[derive(Clone)]
@@ -24,7 +26,7 @@ fn quoted(value: &Value) -> String {
         Value::String(text) => format!("{text:?}"),
         other => other.to_string(),
     };
-    text.char_indices().nth(60).map_or(text.clone(), |(end, _)| format!("{}...", &text[..end]))
+    text::shortened(&text, 60)
 }
 
 /// Numbers and strings alike, since people quote numbers and leave names bare.
@@ -86,10 +88,16 @@ impl<'a> Section<'a> {
         let item = |(index, item): (usize, &'a Value)| {
             let table = item.as_table().ok_or_else(wrong)?;
             let label = table.get("name").and_then(spelling).unwrap_or_else(|| (index + 1).to_string());
+            let label = text::shortened(&label, 64);
             let path = [self.path.as_slice(), &[Step::Key(key.into()), Step::Index(index)]].concat();
             Ok(Self { table: Some(table), path, prefix: format!("{}{key}.{label}.", self.prefix) })
         };
-        value.as_array().ok_or_else(wrong)?.iter().enumerate().map(item).collect()
+        let items = value.as_array().ok_or_else(wrong)?;
+        if items.len() > MAX_TABLES {
+            let problem = format!("there are {} of these", items.len());
+            return Err(self.flaw(key, problem, format!("give at most {MAX_TABLES}")));
+        }
+        items.iter().enumerate().map(item).collect()
     }
 
     fn check<T>(

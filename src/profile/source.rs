@@ -3,10 +3,13 @@
 use super::error::{Flaw, ProfileError, Step, suggest};
 use super::section::Section;
 use super::{BUILT_IN, Override, Profile, overrides, parse};
+use crate::units::{MAX_PEERS, text::has_more_marks};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use serde::de::DeserializeOwned;
 use std::io::Read;
 use toml::de::{DeTable, DeValue};
+
+const MAX_VALUES: usize = 500_000;
 
 pub struct Source {
     label: String,
@@ -71,6 +74,12 @@ impl Source {
     }
 
     fn table(&self) -> Result<toml::Table, ProfileError> {
+        if has_more_marks(self.text.as_bytes(), b"\n,.[{", MAX_VALUES) {
+            return Err(ProfileError(format!(
+                "{}: a profile has at most {MAX_VALUES} lines and values; check that this is one",
+                self.label
+            )));
+        }
         self.text.parse().map_err(|error| self.syntax_error(&error))
     }
 
@@ -82,7 +91,14 @@ impl Source {
     /// What stands under `[observed.run]`.
     pub fn observed_run<T: DeserializeOwned>(&self) -> Result<Option<T>, ProfileError> {
         let table = self.table()?;
-        let run = Section::root(&table).section("observed").and_then(|observed| observed.recorded("run"));
+        let run = Section::root(&table).section("observed").and_then(|observed| {
+            let run = observed.section("run")?;
+            // Each one's histograms take memory.
+            match run.list("peer")?.len() {
+                0..=MAX_PEERS => observed.recorded("run"),
+                count => Err(run.flaw("peer", format!("a run cannot have {count}"), "make the file again")),
+            }
+        });
         run.map_err(|flaw| ProfileError(format!("{}: {flaw}", self.place(self.offset_of(&flaw)))))
     }
 

@@ -2,7 +2,7 @@
 
 use super::RecorderError;
 use super::mark::{Mark, Marks};
-use crate::capture::{Header, Writer, hash_of_fields};
+use crate::capture::{FLUSH_EVERY, Header, Writer, hash_of_fields};
 use crate::event::{EndReason, Event, Hash, Kind};
 use crate::platform::Output;
 use crate::plugin::Fields;
@@ -12,7 +12,6 @@ use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
-const FLUSH_EVERY: Duration = Duration::from_millis(500);
 
 /// In microseconds since 1970.
 pub fn time_of_day() -> i64 {

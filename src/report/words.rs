@@ -5,7 +5,7 @@ use crate::analysis::{Cause, Desync, LinkIs, PeerSummary, Summary};
 use crate::capture::{PacerIs, Source};
 use crate::event::EndReason;
 use crate::platform::local_network_remedy;
-use crate::settings::{Impairment, PacerKind, Protocol, Settings};
+use crate::settings::{Impairment, MAX_SEGMENTS, PacerKind, Protocol, Settings};
 use crate::units::HOST;
 
 /// Smooth or not, and the main cause.
@@ -230,6 +230,9 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             "That is the run as a whole. Not smooth: {rough} of its {} segments.",
             summary.segments.len()
         ));
+    }
+    if summary.segments.len() == MAX_SEGMENTS {
+        notes.push(format!("The run reached {MAX_SEGMENTS} segments, and kept its settings from then on."));
     }
     notes.extend(summary.never_struck.iter().map(|plant| format!("The run ended before its {plant}.")));
     if summary.desync.is_some() && summary.peers.len() > 2 {

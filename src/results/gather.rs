@@ -78,7 +78,7 @@ impl Gatherer {
     }
 
     pub fn read(&mut self, reader: &mut Reader<'_>) -> Result<EndReason, CaptureError> {
-        while let Some(event) = reader.next_event()? {
+        while let Some(event) = self.analysis.next_of(reader)? {
             self.add(&event);
         }
         Ok(reader.end_reason())

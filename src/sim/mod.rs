@@ -22,6 +22,9 @@ use std::ops::ControlFlow;
 const DEFAULT_DURATION: Span = Span::secs(60);
 /// More ticks than strict peers can be apart.
 const HASHES_KEPT: usize = 2_048;
+/// Datagrams beyond this are lost, as in a full queue. Each counts for `PARCEL_BYTES` more than it holds.
+const MAX_BYTES_IN_FLIGHT: usize = 128 << 20;
+const PARCEL_BYTES: usize = 96;
 
 /// Runs `profile` in virtual time: for its `duration`, or else for 60 s.
 pub fn simulate(profile: &Profile) -> Summary {
@@ -52,6 +55,12 @@ enum Cargo {
     Goodbye(EndReason),
 }
 
+impl Cargo {
+    fn bytes(&self) -> usize {
+        if let Self::Packet(payload) = self { payload.len() + PARCEL_BYTES } else { 0 }
+    }
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct InFlight {
     arrives: Time,
@@ -68,6 +77,7 @@ pub struct Sim {
     /// Classic's messages go over a stream.
     in_order: bool,
     in_flight: BinaryHeap<Reverse<InFlight>>,
+    bytes_in_flight: usize,
     sent: u64,
     now: Time,
     end: Time,
@@ -84,6 +94,7 @@ impl Sim {
             network: profile.network(),
             in_order: profile.settings.protocol == Protocol::Classic,
             in_flight: BinaryHeap::new(),
+            bytes_in_flight: 0,
             sent: 0,
             now: Time::ZERO,
             end: Time::after_start(profile.duration.unwrap_or(DEFAULT_DURATION)),
@@ -140,6 +151,7 @@ impl Sim {
     }
 
     fn deliver(&mut self, parcel: InFlight) -> PeerId {
+        self.bytes_in_flight -= parcel.cargo.bytes();
         let node = &mut self.nodes[parcel.to];
         let (arrived, peer) = (node.own(parcel.arrives), &mut node.peer);
         match parcel.cargo {
@@ -158,7 +170,8 @@ impl Sim {
                 self.post(arrives - self.now, from, to, Cargo::Packet(self.buffer.clone()));
                 continue;
             }
-            for delay in self.network.carry(self.now, from, to, bytes) {
+            let has_room = self.bytes_in_flight < MAX_BYTES_IN_FLIGHT;
+            for delay in self.network.carry(self.now, from, to, bytes).filter(|_| has_room) {
                 self.post(delay, from, to, Cargo::Packet(self.buffer.clone()));
             }
         }
@@ -173,6 +186,7 @@ impl Sim {
 
     fn post(&mut self, delay: Span, from: PeerId, to: PeerId, cargo: Cargo) {
         self.sent += 1;
+        self.bytes_in_flight += cargo.bytes();
         self.in_flight.push(Reverse(InFlight {
             arrives: self.now + delay,
             order: self.sent,

@@ -88,6 +88,8 @@ pub struct App {
     games: Games,
     /// Whom to call again when this run is over.
     again: Option<Invite>,
+    /// The address of the last that was called.
+    pub last_host: Option<String>,
     pub captures_folder: PathBuf,
     jobs: Vec<JoinHandle<Result<Done, String>>>,
 }
@@ -110,6 +112,7 @@ impl App {
             hardware,
             games,
             again: None,
+            last_host: None,
             captures_folder,
             jobs: Vec::new(),
         };
@@ -249,6 +252,9 @@ impl App {
         (self.came_from, self.again) = (self.page.take(), None);
         let feed = match opening {
             Opening::Run(plan, out) => {
+                if let Plan::Join(invite) = &*plan {
+                    self.last_host = Some(invite.address.clone());
+                }
                 match Session::start(
                     *plan,
                     Options {
@@ -354,19 +360,29 @@ impl App {
         });
     }
 
-    /// Writes the run so far to a new file, and says where.
-    pub fn save(&mut self) {
+    /// A job that writes the run so far to a new file, and says where.
+    fn saving(&self) -> Option<impl FnOnce() -> Result<String, String> + Send + use<>> {
+        let session = self.feed.session().filter(|session| session.with_analysis(|_| ()).is_some())?;
         let path =
             platform::new_path(&self.captures_folder, &format!("run {}", platform::time_stamp()), "jsonl.gz");
-        match Output::create(&path).map(|out| self.feed.session()?.save(out)) {
-            Ok(Some(write)) => self.in_background(move || {
-                write()
-                    .map(|()| Done::Say(format!("Saved as {}", path.display())))
-                    .map_err(|error| error.to_string())
-            }),
-            Ok(None) => {}
-            Err(error) => self.error = Some(error.to_string()),
-        }
+        let write = Output::create(&path).map(|out| session.save(out)).transpose()?;
+        Some(move || match write.and_then(|write| write()) {
+            Ok(()) => Ok(format!("Saved as {}", path.display())),
+            Err(error) => Err(error.to_string()),
+        })
+    }
+
+    pub fn save(&mut self) {
+        self.saving().into_iter().for_each(|job| self.in_background(move || job().map(Done::Say)));
+    }
+
+    /// For when the window has failed: ends the run, saves it, and says where.
+    pub fn rescue(&mut self) -> Option<String> {
+        self.feed = match std::mem::replace(&mut self.feed, Feed::Nothing) {
+            Feed::Live(session) => Feed::Live(session.ended()),
+            other => other,
+        };
+        self.saving().map(|job| job().unwrap_or_else(|error| error))
     }
 
     /// Ends the run and finishes writing files. Returns the session that the app was opened with.

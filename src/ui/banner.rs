@@ -5,7 +5,7 @@ use crate::analysis::{Analysis, Diagnosis, Flaw, Summary};
 use crate::report::words;
 use crate::settings::Telemetry;
 use crate::units::{Span, text::printable};
-use eframe::egui::{Color32, Frame, RichText, Ui};
+use eframe::egui::{Frame, RichText, Ui};
 
 /// A verdict on less than this would flicker while the peers settle.
 const SETTLING: Span = Span::secs(2);
@@ -22,17 +22,19 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
             theme::verdict_colour(summary.smooth),
         ),
         (None, Some(_)) if summary.diagnoses.iter().any(|diagnosis| diagnosis.kind == Flaw::Deadlock) => {
-            ("Paused for good: the connection has broken.".into(), theme::BAD)
+            ("Paused for good: the connection has broken.".into(), theme::palette().bad)
         }
         (None, _) if let Some(away) = analysis.in_background() => (
             format!("Paused: {} is in the background. The run resumes when it comes back.", name(away)),
-            theme::WARNING,
+            theme::palette().warning,
         ),
         (None, Some(silent)) => (
             format!("Paused: nothing is coming from {}. The run resumes by itself.", name(silent)),
-            theme::WARNING,
+            theme::palette().warning,
         ),
-        (None, None) if analysis.reached() - began.from < SETTLING => ("Measuring...".into(), theme::FAINT),
+        (None, None) if analysis.reached() - began.from < SETTLING => {
+            ("Measuring...".into(), theme::palette().faint)
+        }
         (None, None) => (words::verdict(&current.peers), theme::verdict_colour(current.smooth)),
     };
     ui.label(RichText::new(printable(&sentence)).heading().color(colour));
@@ -69,9 +71,9 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
             })
     };
     caveats.extend(summary.diagnoses.iter().find(holds).map(|diagnosis| diagnosis.text.clone()));
-    caveats
-        .iter()
-        .for_each(|caveat| _ = ui.label(RichText::new(printable(caveat)).small().color(theme::WARNING)));
+    caveats.iter().for_each(|caveat| {
+        _ = ui.label(RichText::new(printable(caveat)).small().color(theme::palette().warning))
+    });
 }
 
 /// The desync, or else the first jam or deadlock. Says whether its button was clicked.
@@ -82,11 +84,11 @@ pub fn finding(ui: &mut Ui, summary: &Summary, can_save: bool) -> bool {
     else {
         return false;
     };
-    let banner = Frame::new().fill(theme::ALARM).corner_radius(3).inner_margin(6).show(ui, |ui| {
+    let banner = Frame::new().fill(theme::palette().alarm).corner_radius(3).inner_margin(6).show(ui, |ui| {
         ui.set_width(ui.available_width());
         ui.horizontal_wrapped(|ui| {
             let clicked = can_save && ui.button("Save the capture").clicked();
-            ui.label(RichText::new(printable(&text)).color(Color32::WHITE));
+            ui.label(RichText::new(printable(&text)).color(theme::palette().strong));
             clicked
         })
         .inner
@@ -100,9 +102,9 @@ pub fn diagnoses(ui: &mut Ui, diagnoses: &[Diagnosis]) {
         ui.add_space(4.0);
         let is_finding = diagnosis.kind.is_a_finding();
         ui.label(RichText::new(printable(&diagnosis.text)).color(if is_finding {
-            theme::BAD
+            theme::palette().bad
         } else {
-            theme::WARNING
+            theme::palette().warning
         }));
         ui.label(format!("Cure: {}", diagnosis.cure));
     }

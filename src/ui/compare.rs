@@ -75,7 +75,7 @@ impl ComparePage {
                 let colour = theme::tone(comparison::tone(Some(judged.verdict), Tone::Good));
                 ui.label(RichText::new(printable(&comparison::verdict(judged))).size(15.0).color(colour));
             }),
-            Some(Err(error)) => _ = ui.label(RichText::new(error).color(theme::BAD)),
+            Some(Err(error)) => _ = ui.label(RichText::new(error).color(theme::palette().bad)),
             None => _ = ui.label(
                 "Choose two runs or more. The first is the baseline. You can also drop files on this window.",
             ),
@@ -131,7 +131,7 @@ impl ComparePage {
             about.iter().for_each(|text| _ = ui.label(theme::faint(printable(text))));
             self.warnings[place]
                 .iter()
-                .for_each(|warning| _ = ui.label(theme::faint(warning).color(theme::WARNING)));
+                .for_each(|warning| _ = ui.label(theme::faint(warning).color(theme::palette().warning)));
         }
         if let Some(side) = first.or(gone).map(|place| self.take(place)).filter(|_| first.is_some()) {
             self.insert(0, side);
@@ -207,7 +207,7 @@ fn differences(ui: &mut Ui, judged: &Judged) {
     judged
         .warnings
         .iter()
-        .for_each(|warning| _ = ui.label(theme::faint(printable(warning)).color(theme::WARNING)));
+        .for_each(|warning| _ = ui.label(theme::faint(printable(warning)).color(theme::palette().warning)));
     theme::table(ui, "set-up", comparison::setup(judged).into_iter().map(|row| (Tone::Plain, row)));
     ui.add_space(6.0);
     let rows = comparison::shown(judged)

@@ -7,7 +7,7 @@ use crate::report::figure;
 use crate::report::plot::{self, PERCENTILE_MARKS};
 use crate::settings::Named;
 use crate::units::{MAX_PEERS, text::printable};
-use eframe::egui::{Color32, RichText, Ui};
+use eframe::egui::{RichText, Ui};
 use egui_plot::{GridMark, HoverPosition, Line, LineStyle, Plot, PlotBounds};
 
 const DASHES: [(LineStyle, &str); 3] = [
@@ -74,7 +74,7 @@ impl Curves {
 
 fn draw(ui: &mut Ui, quantity: Quantity, curves: &[Curve]) {
     theme::compact(ui, |ui| {
-        ui.label(RichText::new(plot::curve_title(quantity)).strong().color(Color32::WHITE))
+        ui.label(RichText::new(plot::curve_title(quantity)).strong().color(theme::palette().strong))
     });
     let (across, up) = plot::curve_bounds(curves.iter().flat_map(|curve| &curve.points));
     let marks = move |_| {

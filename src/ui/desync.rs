@@ -39,7 +39,7 @@ impl DesyncTab {
         let replay = match &self.replay {
             Some(Ok(replay)) => replay,
             Some(Err(error)) => {
-                ui.label(RichText::new(error).color(theme::BAD));
+                ui.label(RichText::new(error).color(theme::palette().bad));
                 return;
             }
             None => {
@@ -67,11 +67,11 @@ impl DesyncTab {
             .for_each(|name| fields.extend((!fields.contains(&name)).then_some(name)));
         let (text, colour) = match fields.len() {
             0 if known.len() < 2 => {
-                (format!("Too few states of tick {tick} are known to compare."), theme::WARNING)
+                (format!("Too few states of tick {tick} are known to compare."), theme::palette().warning)
             }
-            0 => (format!("After tick {tick} the states agree."), theme::GOOD),
-            1 => (format!("After tick {tick}, 1 field differs."), theme::BAD),
-            count => (format!("After tick {tick}, {count} fields differ."), theme::BAD),
+            0 => (format!("After tick {tick} the states agree."), theme::palette().good),
+            1 => (format!("After tick {tick}, 1 field differs."), theme::palette().bad),
+            count => (format!("After tick {tick}, {count} fields differ."), theme::palette().bad),
         };
         ui.label(RichText::new(text).color(colour));
         if is_demo {

@@ -4,7 +4,7 @@ use super::theme;
 use crate::demo::{self, Scene};
 use crate::live::Session;
 use crate::units::{PeerId, text::printable};
-use eframe::egui::{Align2, Color32, Event, FontId, Painter, Pos2, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+use eframe::egui::{Align2, Event, FontId, Painter, Pos2, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 
 const MARGIN: f32 = 8.0;
 
@@ -41,8 +41,9 @@ impl Feel {
             session.command(demo::send_all_to(*self.clicked.insert(point.into())));
         }
         draw(&painter, response.rect, self.scene.as_ref(), names, |_| false);
-        self.clicked
-            .inspect(|&point| _ = painter.circle_stroke(field.lerp_inside(point), 9.0, (1.0, theme::FAINT)));
+        self.clicked.inspect(|&point| {
+            _ = painter.circle_stroke(field.lerp_inside(point), 9.0, (1.0, theme::palette().faint))
+        });
     }
 }
 
@@ -56,12 +57,12 @@ pub fn draw(
 ) {
     let field = area.shrink(MARGIN);
     let place = |point: [f32; 2]| -> Pos2 { field.lerp_inside(vec2(point[0], point[1])) };
-    painter.rect_filled(area, 3.0, theme::SCREEN);
+    painter.rect_filled(area, 3.0, theme::palette().screen);
     let Some(scene) = scene else { return };
     for (peer, units) in scene.units.iter().enumerate().take(names.len()) {
         for (index, unit) in units.iter().flatten().enumerate() {
             if is_marked(peer * demo::UNITS_EACH + index) {
-                painter.circle_stroke(place(unit.at), 11.0, (2.0, theme::BAD));
+                painter.circle_stroke(place(unit.at), 11.0, (2.0, theme::palette().bad));
             }
             painter.line_segment(
                 [place(unit.at), place(unit.goal)],
@@ -74,7 +75,7 @@ pub fn draw(
                 Align2::CENTER_CENTER,
                 initial,
                 FontId::monospace(10.0),
-                Color32::BLACK,
+                theme::palette().screen,
             );
         }
     }
@@ -83,6 +84,6 @@ pub fn draw(
         Align2::RIGHT_BOTTOM,
         format!("tick {}", scene.tick),
         FontId::monospace(10.0),
-        theme::FAINT,
+        theme::palette().faint,
     );
 }

@@ -122,7 +122,7 @@ pub fn pacers(ui: &mut Ui, peers: &[PeerSummary]) {
             ui.horizontal_wrapped(|ui| {
                 ui.label(RichText::new(printable(&peer.name)).color(theme::colour(id)));
                 let rates = RichText::new(format!("asked {asked}, can reach {reachable}"));
-                ui.label(if falls_short { rates.color(theme::WARNING) } else { rates });
+                ui.label(if falls_short { rates.color(theme::palette().warning) } else { rates });
             });
         });
         let planted = if peer.planted.is_empty() {

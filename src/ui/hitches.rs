@@ -66,7 +66,11 @@ pub fn worst(ui: &mut Ui, analysis: &Analysis, plots: &mut Plots) {
         let (name, at) = (printable(&analysis.header().profile.peers[peer].name), hitch.time.as_secs());
         let text = format!("{:7.1} ms at {at:.1} s, {}, {name}", hitch.gap.length.as_ms(), hitch.cause);
         if ui
-            .add(Button::new(theme::figure(text).color(theme::colour(peer))).fill(theme::SCREEN).truncate())
+            .add(
+                Button::new(theme::figure(text).color(theme::colour(peer)))
+                    .fill(theme::palette().screen)
+                    .truncate(),
+            )
             .clicked()
         {
             plots.chosen = Some(Chosen { peer, hitch });

@@ -9,35 +9,35 @@ use crate::demo;
 use crate::live::Stage;
 use crate::report::words;
 use crate::units::text::printable;
-use eframe::egui::{
-    Align, CentralPanel, Color32, Frame, Layout, Panel, RichText, ScrollArea, Theme, Ui, UiBuilder,
-};
+use eframe::egui::{Align, CentralPanel, Frame, Layout, Panel, RichText, ScrollArea, Ui, UiBuilder};
 
 pub fn show(app: &mut App, ui: &mut Ui) {
     // Clear of notches and system bars.
     let safe = ui.max_rect().intersect(ui.ctx().content_rect());
     let touch = app.hardware.handset.is_some() || safe.width() < 800.0 || safe.height() < 520.0;
     if app.touch.replace(touch) != Some(touch) {
-        ui.ctx().set_theme(Theme::Dark);
-        ui.ctx().set_global_style(theme::style(touch));
-        ui.reset_style();
+        theme::install(ui.ctx(), touch);
     }
+    theme::follow(ui);
     ui.scope_builder(UiBuilder::new().max_rect(safe), |ui| {
         if touch { one_column(app, ui) } else { panels(app, ui) }
     });
 }
 
 fn panels(app: &mut App, ui: &mut Ui) {
-    Panel::top("top").frame(Frame::new().fill(theme::PANEL).inner_margin(8)).show(ui, |ui| {
+    Panel::top("top").frame(Frame::new().fill(theme::palette().panel).inner_margin(8)).show(ui, |ui| {
         ui.horizontal(|ui| {
-            ui.label(RichText::new("stepgauge").heading().strong().color(Color32::WHITE));
+            ui.label(RichText::new("stepgauge").heading().strong().color(theme::palette().strong));
             ui.add_space(8.0);
             buttons(app, ui);
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| repaint_cost(app, ui));
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                theme::chooser(ui);
+                repaint_cost(app, ui)
+            });
         });
         headline(app, ui);
     });
-    let page = CentralPanel::default().frame(Frame::new().fill(theme::BACKGROUND).inner_margin(8));
+    let page = CentralPanel::default().frame(Frame::new().fill(theme::palette().background).inner_margin(8));
     if !shows_run(app) {
         page.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| before_run(app, ui)));
         return;
@@ -62,7 +62,7 @@ fn panels(app: &mut App, ui: &mut Ui) {
 }
 
 fn one_column(app: &mut App, ui: &mut Ui) {
-    let column = |ui: &mut Ui| {
+    let mut column = |ui: &mut Ui| {
         ui.horizontal_wrapped(|ui| buttons(app, ui));
         headline(app, ui);
         if !shows_run(app) {
@@ -78,8 +78,14 @@ fn one_column(app: &mut App, ui: &mut Ui) {
         repaint_cost(app, ui);
         wish.flatten().into_iter().for_each(|wish| app.grant(wish));
     };
-    let page = CentralPanel::default().frame(Frame::new().fill(theme::BACKGROUND).inner_margin(8));
-    page.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, column));
+    let page = CentralPanel::default().frame(Frame::new().fill(theme::palette().background).inner_margin(8));
+    page.show(ui, |ui| {
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            column(ui);
+            ui.add_space(8.0);
+            theme::chooser(ui);
+        })
+    });
 }
 
 fn shows_run(app: &App) -> bool {
@@ -117,7 +123,11 @@ fn buttons(app: &mut App, ui: &mut Ui) {
 
 fn repaint_cost(app: &App, ui: &mut Ui) {
     if let Some(ms) = app.repaint_ms.filter(|_| app.is_running()) {
-        ui.label(theme::figure(format!("drawing this window: {ms:3.0} ms")).size(10.0).color(theme::FAINT));
+        ui.label(
+            theme::figure(format!("drawing this window: {ms:3.0} ms"))
+                .size(10.0)
+                .color(theme::palette().faint),
+        );
     }
 }
 
@@ -134,7 +144,7 @@ fn headline(app: &mut App, ui: &mut Ui) {
         });
     }
     if let Some(error) = &app.error {
-        ui.label(RichText::new(error).color(theme::BAD));
+        ui.label(RichText::new(error).color(theme::palette().bad));
     } else if let Some((notice, _)) = &app.notice {
         ui.label(notice);
     }
@@ -276,7 +286,7 @@ fn side(feed: &Feed, view: &mut View, running: bool, ui: &mut Ui) {
     ui.label(
         RichText::new(if running { "Tune all peers" } else { "Settings at the end" })
             .strong()
-            .color(Color32::WHITE),
+            .color(theme::palette().strong),
     );
     ui.add_enabled_ui(running, |ui| {
         view.tune.settings(ui, index, segment);

@@ -47,8 +47,8 @@ impl Lives {
                 if ui
                     .add(
                         Button::new(text)
-                            .fill(theme::SCREEN)
-                            .stroke((if place == index { 1.5 } else { 0.0 }, theme::TEXT)),
+                            .fill(theme::palette().screen)
+                            .stroke((if place == index { 1.5 } else { 0.0 }, theme::palette().text)),
                     )
                     .clicked()
                 {
@@ -59,7 +59,7 @@ impl Lives {
         let life = &lives[index];
         ui.label(RichText::new(format!("The command of {}", title(life))).heading());
         if !is_over(life) {
-            ui.label(RichText::new("It has not run on every peer.").color(theme::WARNING));
+            ui.label(RichText::new("It has not run on every peer.").color(theme::palette().warning));
         }
         lanes(ui, life.2, &names);
         theme::compact(ui, |ui| {
@@ -71,7 +71,7 @@ impl Lives {
 fn lanes(ui: &mut Ui, life: &[Milestone], names: &[String]) {
     let (response, painter) =
         ui.allocate_painter(vec2(ui.available_width(), LANE_HEIGHT * names.len() as f32), Sense::hover());
-    painter.rect_filled(response.rect, 3.0, theme::SCREEN);
+    painter.rect_filled(response.rect, 3.0, theme::palette().screen);
     let (area, font) = (response.rect.shrink2(vec2(36.0, 0.0)), FontId::proportional(12.0));
     let length = (life[life.len() - 1].time - life[0].time).max(Span::millis(1));
     for (peer, name) in names.iter().enumerate() {
@@ -83,13 +83,13 @@ fn lanes(ui: &mut Ui, life: &[Milestone], names: &[String]) {
             font.clone(),
             colour,
         );
-        painter.hline(area.x_range(), top + 24.0, (1.0, theme::GRID));
+        painter.hline(area.x_range(), top + 24.0, (1.0, theme::palette().grid));
         // A word goes on the first row where it does not touch the one before.
         let mut written_to = [f32::MIN; 3];
         for step in life.iter().filter(|step| step.peer == peer) {
             let x =
                 area.left() + area.width() * ((step.time - life[0].time).as_secs() / length.as_secs()) as f32;
-            let word = painter.layout_no_wrap(step.stage.to_string(), font.clone(), theme::TEXT);
+            let word = painter.layout_no_wrap(step.stage.to_string(), font.clone(), theme::palette().text);
             let left = x - word.size().x / 2.0;
             let row = written_to.iter().position(|&end| end + 4.0 < left).unwrap_or(0);
             written_to[row] = left + word.size().x;
@@ -98,7 +98,7 @@ fn lanes(ui: &mut Ui, life: &[Milestone], names: &[String]) {
                 if step.stage == Stage::Run { 6.0 } else { 4.0 },
                 colour,
             );
-            painter.galley(pos2(left, top + 31.0 + 14.0 * row as f32), word, theme::TEXT);
+            painter.galley(pos2(left, top + 31.0 + 14.0 * row as f32), word, theme::palette().text);
         }
     }
 }

@@ -16,7 +16,9 @@ pub fn waiting(ui: &mut Ui, seats: &[Seat]) {
 
 pub fn invitation(ui: &mut Ui, invitation: &Invitation) {
     ui.label(theme::faint("Code"));
-    ui.label(RichText::new(invitation.code.to_string()).monospace().size(32.0).color(Color32::WHITE));
+    ui.label(
+        RichText::new(invitation.code.to_string()).monospace().size(32.0).color(theme::palette().strong),
+    );
     ui.label(theme::faint("Address"));
     for address in &invitation.addresses {
         ui.label(RichText::new(address.to_string()).monospace().size(17.0));

@@ -13,6 +13,7 @@ mod hitches;
 mod layout;
 mod lives;
 mod lobby;
+mod memory;
 mod overlay;
 mod phone;
 mod plots;
@@ -59,7 +60,9 @@ impl Shell {
 
     pub fn full_screen(handset: Option<Arc<Handset>>, captures_folder: PathBuf) -> Self {
         let (content, window_made) = (Box::new(|| None), Box::new(|_: &eframe::CreationContext<'_>| {}));
-        Self { options: Default::default(), handset, captures_folder, content, window_made }
+        let persistence_path = Some(captures_folder.join(".app.ron"));
+        let options = eframe::NativeOptions { persist_window: false, persistence_path, ..Default::default() };
+        Self { options, handset, captures_folder, content, window_made }
     }
 }
 
@@ -77,6 +80,7 @@ fn insets(screen: Rect, content: Rect) -> Option<SafeAreaInsets> {
 
 struct Window<'a> {
     app: &'a mut App,
+    ctx: egui::Context,
     interrupted: fn() -> bool,
     content: Box<dyn Fn() -> Option<Rect>>,
 }
@@ -86,6 +90,15 @@ impl eframe::App for Window<'_> {
         if let Some((screen, content)) = input.screen_rect.zip((self.content)()) {
             input.safe_area_insets = insets(screen, content / ctx.pixels_per_point());
         }
+    }
+
+    fn save(&mut self, storage: &mut dyn eframe::Storage) {
+        memory::keep(storage, &self.ctx, self.app);
+    }
+
+    /// That has the text of every field, the code too.
+    fn persist_egui_memory(&self) -> bool {
+        false
     }
 
     fn logic(&mut self, ctx: &egui::Context, _: &mut eframe::Frame) {
@@ -128,20 +141,31 @@ pub fn run(
             monitor.and_then(|monitor| monitor.refresh_rate_millihertz()).map(|rate| f64::from(rate) / 1e3);
         let opening = opening.take().ok_or("there is nothing to open")?;
         window_made(context);
-        let app = App::new(
+        let mut app = App::new(
             opening,
             Hardware { monitor_hz, handset, ..Hardware::default() },
             games.clone(),
             captures_folder,
         );
-        Ok(Box::new(Window { app: slot.insert(app), interrupted, content }))
+        context.storage.inspect(|storage| memory::recall(*storage, &context.egui_ctx, &mut app));
+        Ok(Box::new(Window { app: slot.insert(app), ctx: context.egui_ctx.clone(), interrupted, content }))
     });
     // The window library panics when a system library that it loads is missing.
     let shown = catch_unwind(AssertUnwindSafe(|| eframe::run_native("stepgauge", options, create)));
-    let session = app.and_then(App::close);
-    match shown {
-        Ok(Ok(())) => Ok(session),
-        Ok(Err(cause)) => Err(format!("No window can be opened ({cause})")),
-        Err(_) => Err("The window has failed (see the message above)".into()),
-    }
+    after_window(app, shown.map(|shown| shown.map_err(|cause| cause.to_string())))
+}
+
+fn after_window(
+    app: Option<App>,
+    shown: std::thread::Result<Result<(), String>>,
+) -> Result<Option<Session>, String> {
+    let cause = match shown {
+        Ok(Ok(())) => return Ok(app.and_then(App::close)),
+        Ok(Err(cause)) => cause,
+        Err(_) => "see the message above".into(),
+    };
+    let Some(mut app) = app else { return Err(format!("No window can be opened ({cause})")) };
+    let saved = app.rescue().map(|words| format!(". The run has been ended. {words}")).unwrap_or_default();
+    app.close();
+    Err(format!("The window has failed ({cause}){saved}"))
 }

@@ -36,8 +36,8 @@ pub fn name(ui: &Ui, transform: &PlotTransform, line: &[[f64; 2]], name: &str, p
     let text = painter.layout_no_wrap(name, FontId::proportional(11.0), theme::colour(peer));
     let above = pos2(transform.position_from_point_x(time), transform.position_from_point_y(value) - 15.0);
     let place = Rect::from_min_size(above.max(transform.frame().min), text.size());
-    painter.rect_filled(place.expand2(vec2(2.0, 0.0)), 2.0, theme::SCREEN.gamma_multiply(0.8));
-    painter.galley(place.min, text, theme::TEXT);
+    painter.rect_filled(place.expand2(vec2(2.0, 0.0)), 2.0, theme::palette().screen.gamma_multiply(0.8));
+    painter.galley(place.min, text, theme::palette().text);
 }
 
 /// Says how far the values that leave the plot go.
@@ -45,7 +45,7 @@ pub fn off_scale(ui: &Ui, transform: &PlotTransform, value: f64, unit: &str) {
     let corner = if value > 0.0 { Align2::RIGHT_TOP } else { Align2::RIGHT_BOTTOM };
     let (place, text) =
         (corner.pos_in_rect(&transform.frame().shrink(3.0)), format!("off the scale, to {value:.0} {unit}"));
-    ui.painter().text(place, corner, text, FontId::proportional(11.0), theme::WARNING);
+    ui.painter().text(place, corner, text, FontId::proportional(11.0), theme::palette().warning);
 }
 
 /// Stalls as bands in the stalled peer's colour, and a line for each pause, change and finding.
@@ -89,7 +89,11 @@ pub fn marks(
     for (time, mark) in plot::marks(analysis, range, frame.width() as usize / 2) {
         let (words, tone) = plot::mark_words(analysis, mark);
         let colour = theme::tone(tone);
-        painter.vline(x(time), frame.y_range(), (if colour == theme::BAD { 2.5 } else { 1.0 }, colour));
+        painter.vline(
+            x(time),
+            frame.y_range(),
+            (if colour == theme::palette().bad { 2.5 } else { 1.0 }, colour),
+        );
         if let Some(row) = written_to.iter().position(|&end| end < x(time)).filter(|_| with_words) {
             let place = pos2(x(time) + 4.0, frame.bottom() - 1.0 - 12.0 * row as f32);
             written_to[row] =
@@ -101,7 +105,7 @@ pub fn marks(
         painter.rect_stroke(
             Rect::from_x_y_ranges(span, frame.y_range()),
             0.0,
-            (1.0, theme::TEXT),
+            (1.0, theme::palette().text),
             eframe::egui::StrokeKind::Inside,
         );
     }

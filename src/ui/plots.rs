@@ -7,7 +7,7 @@ use crate::analysis::{Analysis, Line};
 use crate::report::figure;
 use crate::report::plot::{self, CHARTS, Chart, Guide, Plotted};
 use crate::units::{MAX_PEERS, PeerId, text::printable};
-use eframe::egui::{self, Align2, Color32, RichText, Sense, TextStyle, Ui};
+use eframe::egui::{self, Align2, RichText, Sense, TextStyle, Ui};
 use egui_plot::{HoverPosition, LineStyle, MarkerShape, Plot, PlotBounds, PlotResponse, Points};
 use std::ops::Range;
 
@@ -30,7 +30,8 @@ impl Plots {
                 ""
             };
             let name = RichText::new(format!("{}{note}", printable(&player.name))).color(theme::colour(peer));
-            let button = theme::button(ui, name).fill(theme::SCREEN).stroke((1.0, theme::colour(peer)));
+            let button =
+                theme::button(ui, name).fill(theme::palette().screen).stroke((1.0, theme::colour(peer)));
             self.hidden[peer] ^=
                 ui.add(button).on_hover_text("Hide or show this peer in the plots").clicked();
         }
@@ -47,7 +48,7 @@ impl Plots {
                     ui.label(
                         RichText::new(format!("{}, {}", chart.title, chart.unit))
                             .strong()
-                            .color(Color32::WHITE),
+                            .color(theme::palette().strong),
                     );
                     ui.label(theme::faint(chart.key(analysis)));
                 });
@@ -98,7 +99,7 @@ impl Plots {
                     [range.end, height.end],
                 ));
                 for Guide { name, is_a_limit, points } in guides {
-                    let colour = if is_a_limit { theme::BAD } else { theme::FAINT };
+                    let colour = if is_a_limit { theme::palette().bad } else { theme::palette().faint };
                     plot.line(
                         egui_plot::Line::new(name, points)
                             .allow_hover(false)
@@ -138,7 +139,7 @@ impl Plots {
         }
         if is_empty {
             let (middle, font) = (shown.transform.frame().center(), TextStyle::Small.resolve(ui.style()));
-            ui.painter().text(middle, Align2::CENTER_BOTTOM, chart.waiting_for, font, theme::FAINT);
+            ui.painter().text(middle, Align2::CENTER_BOTTOM, chart.waiting_for, font, theme::palette().faint);
         }
         shown
     }

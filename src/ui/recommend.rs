@@ -108,7 +108,7 @@ impl Recommend {
         let result = match &self.result {
             Some(Ok(result)) => result,
             Some(Err(error)) => {
-                ui.label(RichText::new(error).color(theme::BAD));
+                ui.label(RichText::new(error).color(theme::palette().bad));
                 return asked;
             }
             None => {
@@ -141,7 +141,7 @@ impl Recommend {
         tuning::evidence(result).iter().for_each(|line| _ = ui.label(printable(line)));
         tuning::caveats(result)
             .iter()
-            .for_each(|line| _ = ui.label(theme::faint(printable(line)).color(theme::WARNING)));
+            .for_each(|line| _ = ui.label(theme::faint(printable(line)).color(theme::palette().warning)));
         theme::section(ui, "Hitches, % of gaps, against command latency, ms");
         frontier(ui, result);
         ui.label(theme::faint(tuning::FRONTIER));
@@ -190,7 +190,7 @@ fn frontier(ui: &mut Ui, result: &Tuning) {
             let limit = [across.start, across.end].map(|ms| [ms, tuning::SMOOTH_PERCENT]).to_vec();
             plot.line(
                 Line::new("smooth", limit)
-                    .color(theme::BAD)
+                    .color(theme::palette().bad)
                     .width(1.0)
                     .style(egui_plot::LineStyle::dashed_loose()),
             );
@@ -205,6 +205,8 @@ fn frontier(ui: &mut Ui, result: &Tuning) {
                 );
             }
             let answer = Points::new("the answer", vec![tuning::position(&result.check)]);
-            plot.points(answer.color(theme::TEXT).shape(MarkerShape::Circle).filled(false).radius(8.0));
+            plot.points(
+                answer.color(theme::palette().text).shape(MarkerShape::Circle).filled(false).radius(8.0),
+            );
         });
 }

@@ -474,3 +474,56 @@ fn system_bars_become_insets() {
     assert_eq!([margin.left, margin.top, margin.right, margin.bottom], [0.0, 24.0, 0.0, 48.0]);
     assert!(super::insets(screen, rect(0.0, 0.0, 0.0, 0.0)).is_none());
 }
+
+#[test]
+fn when_the_window_fails_the_run_is_ended_and_saved_whole() {
+    let mut window = demo();
+    window.until(|window| window.ui.state().view.summary.as_ref().is_some_and(|run| run.peers[0].ticks > 20));
+    let nothing = App::new(Opening::Compare(Vec::new()), Hardware::default(), Default::default(), "".into());
+    let app = std::mem::replace(window.ui.state_mut(), nothing);
+    let Err(words) = super::after_window(Some(app), Err(Box::new("a panic"))) else { panic!() };
+    let path = &crate::platform::files_in(window.folder.path()).unwrap()[0];
+    assert!(words.contains(&path.display().to_string()), "{words}");
+    let run = crate::platform::load_run(path, Default::default()).unwrap();
+    assert!(run.warnings.is_empty() && run.timing.results.is_complete());
+}
+
+#[derive(Default)]
+struct Kept(std::collections::BTreeMap<String, String>);
+
+impl eframe::Storage for Kept {
+    fn get_string(&self, key: &str) -> Option<String> {
+        self.0.get(key).cloned()
+    }
+    fn set_string(&mut self, key: &str, value: String) {
+        self.0.insert(key.into(), value);
+    }
+    fn remove_string(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+    fn flush(&mut self) {}
+}
+
+#[test]
+fn the_theme_and_the_last_host_are_remembered_and_the_code_is_not() {
+    use eframe::egui::{Theme, ThemePreference};
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, mut first, mut kept) = (silent.local_addr().unwrap().to_string(), demo(), Kept::default());
+    first.ui.ctx.set_theme(ThemePreference::System);
+    first.ui.run_steps(2);
+    first.click("Theme: system");
+    assert_eq!(super::theme::palette().screen, eframe::egui::Color32::WHITE);
+    first.click("Join");
+    first.fill(Role::TextInput, "Host's address", &format!("stepgauge://{address}?code=987654"));
+    first.click("Connect");
+    super::memory::keep(&mut kept, &first.ui.ctx, first.ui.state());
+    drop(silent);
+    assert!(!format!("{:?}", kept.0).contains("987654"));
+
+    let mut second = demo();
+    let ctx = second.ui.ctx.clone();
+    super::memory::recall(&kept, &ctx, second.ui.state_mut());
+    second.click("Join");
+    assert_eq!(ctx.theme(), Theme::Light);
+    assert_eq!(second.ui.get_by_role_and_label(Role::TextInput, "Host's address").value(), Some(address));
+}

@@ -2,62 +2,134 @@
 
 use crate::report::plot::Tone;
 use crate::units::{MAX_PEERS, PeerId, text::printable};
-use eframe::egui::{self, Color32, FontId, RichText, TextStyle, Ui, vec2};
+use eframe::egui::{self, Color32, Context, FontId, RichText, TextStyle, Theme, Ui, vec2};
 use egui_plot::{MarkerShape, Plot};
+use std::cell::Cell;
 
-pub const BACKGROUND: Color32 = Color32::from_rgb(0x16, 0x19, 0x1e);
-pub const PANEL: Color32 = Color32::from_rgb(0x1d, 0x21, 0x28);
-pub const SCREEN: Color32 = Color32::from_rgb(0x0d, 0x0f, 0x12);
-pub const TEXT: Color32 = Color32::from_rgb(0xdc, 0xe0, 0xe6);
-pub const FAINT: Color32 = Color32::from_rgb(0x97, 0xa0, 0xad);
-pub const GRID: Color32 = Color32::from_rgb(0x39, 0x40, 0x4b);
-pub const GOOD: Color32 = Color32::from_rgb(0x62, 0xd2, 0x9b);
-pub const WARNING: Color32 = Color32::from_rgb(0xf2, 0xc1, 0x4e);
-pub const BAD: Color32 = Color32::from_rgb(0xff, 0x7b, 0x72);
-pub const ALARM: Color32 = Color32::from_rgb(0x5c, 0x1a, 0x1a);
+pub struct Palette {
+    pub background: Color32,
+    pub panel: Color32,
+    /// Behind plots and fields.
+    pub screen: Color32,
+    pub strong: Color32,
+    pub text: Color32,
+    pub faint: Color32,
+    pub grid: Color32,
+    pub good: Color32,
+    pub warning: Color32,
+    pub bad: Color32,
+    /// Behind a finding.
+    pub alarm: Color32,
+    /// Okabe and Ito's, which colour-blind readers can tell apart, made lighter or darker to stand out.
+    peers: [u32; MAX_PEERS],
+}
 
-/// Okabe and Ito's palette, which colour-blind readers can tell apart, with white for its black.
-const PEERS: [(Color32, MarkerShape); MAX_PEERS] = [
-    (Color32::from_rgb(0x56, 0xb4, 0xe9), MarkerShape::Circle),
-    (Color32::from_rgb(0xe6, 0x9f, 0x00), MarkerShape::Square),
-    (Color32::from_rgb(0x00, 0x9e, 0x73), MarkerShape::Diamond),
-    (Color32::from_rgb(0xcc, 0x79, 0xa7), MarkerShape::Up),
-    (Color32::from_rgb(0xf0, 0xe4, 0x42), MarkerShape::Down),
-    (Color32::from_rgb(0xd5, 0x5e, 0x00), MarkerShape::Left),
-    (Color32::from_rgb(0x00, 0x72, 0xb2), MarkerShape::Right),
-    (Color32::from_rgb(0xff, 0xff, 0xff), MarkerShape::Asterisk),
-];
+const fn rgb(hex: u32) -> Color32 {
+    Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
+}
+
+const DARK: Palette = Palette {
+    background: rgb(0x16191e),
+    panel: rgb(0x1d2128),
+    screen: rgb(0x0d0f12),
+    strong: rgb(0xffffff),
+    text: rgb(0xdce0e6),
+    faint: rgb(0x97a0ad),
+    grid: rgb(0x39404b),
+    good: rgb(0x62d29b),
+    warning: rgb(0xf2c14e),
+    bad: rgb(0xff7b72),
+    alarm: rgb(0x5c1a1a),
+    peers: [0x56b4e9, 0xe69f00, 0x009e73, 0xcc79a7, 0xf0e442, 0xd55e00, 0x0072b2, 0xffffff],
+};
+
+const LIGHT: Palette = Palette {
+    background: rgb(0xf3f4f6),
+    panel: rgb(0xe9ebef),
+    screen: rgb(0xffffff),
+    strong: rgb(0x000000),
+    text: rgb(0x1f2530),
+    faint: rgb(0x565f6c),
+    grid: rgb(0xc9ced6),
+    good: rgb(0x0b7041),
+    warning: rgb(0x875500),
+    bad: rgb(0xb81f1a),
+    alarm: rgb(0xffd0cc),
+    peers: [0x0072b2, 0xa86a00, 0x007f5c, 0xb04f88, 0x7d7400, 0xc24400, 0x2f8fc8, 0x000000],
+};
+
+const MARKERS: [MarkerShape; MAX_PEERS] = {
+    use MarkerShape::{Asterisk, Circle, Diamond, Down, Left, Right, Square, Up};
+    [Circle, Square, Diamond, Up, Down, Left, Right, Asterisk]
+};
+
+thread_local! {
+    static IN_USE: Cell<Theme> = const { Cell::new(Theme::Dark) };
+}
+
+fn palette_of(theme: Theme) -> &'static Palette {
+    if theme == Theme::Dark { &DARK } else { &LIGHT }
+}
+
+/// Of the theme that was last followed.
+pub fn palette() -> &'static Palette {
+    palette_of(IN_USE.get())
+}
+
+/// Call this before each repaint, since the system's theme may have changed.
+pub fn follow(ui: &mut Ui) {
+    IN_USE.set(ui.ctx().theme());
+    ui.reset_style();
+}
+
+/// With `touch`, every control is large enough for a finger.
+pub fn install(ctx: &Context, touch: bool) {
+    for theme in [Theme::Dark, Theme::Light] {
+        ctx.set_style_of(theme, style(theme, touch));
+    }
+}
+
+pub fn chooser(ui: &mut Ui) {
+    use egui::ThemePreference::{Dark, Light, System};
+    let (name, next) = match ui.ctx().options(|options| options.theme_preference) {
+        System => ("Theme: system", Light),
+        Light => ("Theme: light", Dark),
+        Dark => ("Theme: dark", System),
+    };
+    if ui.add(button(ui, name)).clicked() {
+        ui.ctx().set_theme(next);
+    }
+}
 
 pub fn colour(peer: PeerId) -> Color32 {
-    PEERS[peer].0
+    rgb(palette().peers[peer])
 }
 
 pub fn marker(peer: PeerId) -> MarkerShape {
-    PEERS[peer].1
+    MARKERS[peer]
 }
 
 pub fn tone(tone: Tone) -> Color32 {
     match tone {
-        Tone::Plain => TEXT,
-        Tone::Good => GOOD,
-        Tone::Warning => WARNING,
-        Tone::Bad => BAD,
+        Tone::Plain => palette().text,
+        Tone::Good => palette().good,
+        Tone::Warning => palette().warning,
+        Tone::Bad => palette().bad,
     }
 }
 
 pub fn verdict_colour(smooth: Option<bool>) -> Color32 {
-    smooth.map_or(FAINT, |smooth| if smooth { GOOD } else { WARNING })
+    smooth.map_or(palette().faint, |smooth| if smooth { palette().good } else { palette().warning })
 }
 
-/// With `touch`, every control is large enough for a finger.
-pub fn style(touch: bool) -> egui::Style {
-    let mut style = egui::Style { visuals: egui::Visuals::dark(), ..Default::default() };
-    let visuals = &mut style.visuals;
-    (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, SCREEN);
-    visuals.widgets.noninteractive.fg_stroke.color = TEXT;
-    visuals.widgets.noninteractive.bg_stroke.color = GRID;
-    visuals.widgets.inactive.fg_stroke.color = TEXT;
-    (visuals.widgets.inactive.weak_bg_fill, visuals.widgets.inactive.bg_fill) = (GRID, GRID);
+fn style(theme: Theme, touch: bool) -> egui::Style {
+    let mut style = egui::Style { visuals: theme.default_visuals(), ..Default::default() };
+    let (visuals, &Palette { panel, screen, text, grid, .. }) = (&mut style.visuals, palette_of(theme));
+    (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (panel, panel, screen);
+    visuals.widgets.noninteractive.fg_stroke.color = text;
+    visuals.widgets.noninteractive.bg_stroke.color = grid;
+    visuals.widgets.inactive.fg_stroke.color = text;
+    (visuals.widgets.inactive.weak_bg_fill, visuals.widgets.inactive.bg_fill) = (grid, grid);
     visuals.slider_trailing_fill = true;
     let body = if touch { 15.0 } else { 13.0 };
     style.text_styles.extend([
@@ -82,11 +154,11 @@ pub fn button<'a>(ui: &Ui, text: impl egui::IntoAtoms<'a>) -> egui::Button<'a> {
 pub fn section(ui: &mut Ui, title: &str) {
     ui.add_space(6.0);
     ui.separator();
-    ui.label(RichText::new(title).strong().color(Color32::WHITE));
+    ui.label(RichText::new(title).strong().color(palette().strong));
 }
 
 pub fn faint(text: impl Into<String>) -> RichText {
-    RichText::new(text).small().color(FAINT)
+    RichText::new(text).small().color(palette().faint)
 }
 
 /// Digits of one width, so that figures hold still.
@@ -112,7 +184,7 @@ pub fn still(plot: Plot<'_>) -> Plot<'_> {
         .allow_axis_zoom_drag(false)
         .allow_double_click_reset(false)
         .y_axis_min_width(40.0)
-        .grid_color(GRID)
+        .grid_color(palette().grid)
         .y_axis_formatter(|mark, _| crate::report::plot::grid_label(mark.value))
 }
 
@@ -138,4 +210,29 @@ pub fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (Tone, Vec<St
             .id_salt(id)
             .show(ui, |ui| egui::Grid::new(id).spacing([14.0, 2.0]).show(ui, table))
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As WCAG defines it.
+    fn contrast(a: Color32, b: Color32) -> f32 {
+        let [a, b] =
+            [a, b].map(egui::Rgba::from).map(|c| 0.2126 * c.r() + 0.7152 * c.g() + 0.0722 * c.b() + 0.05);
+        a.max(b) / a.min(b)
+    }
+
+    #[test]
+    fn text_and_lines_stand_out_in_both_themes() {
+        for p in [DARK, LIGHT] {
+            for ground in [p.background, p.panel, p.screen] {
+                for ink in [p.strong, p.text, p.faint, p.good, p.warning, p.bad] {
+                    assert!(contrast(ink, ground) >= 4.5, "{ink:?} on {ground:?}");
+                }
+            }
+            assert!(contrast(p.strong, p.alarm) >= 4.5 && contrast(p.text, p.grid) >= 4.5);
+            assert!(p.peers.iter().all(|&peer| contrast(rgb(peer), p.screen) >= 3.0));
+        }
+    }
 }

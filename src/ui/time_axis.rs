@@ -68,7 +68,7 @@ impl TimeAxis {
             self.frozen = Some((time + self.width / 2.0).min(self.now));
         }
         let x = |time: f64| bar.left() + bar.width() * (time / length).clamp(0.0, 1.0) as f32;
-        painter.rect_filled(bar, 3.0, theme::SCREEN);
+        painter.rect_filled(bar, 3.0, theme::palette().screen);
         for (peer, lane) in analysis.lanes() {
             for hitch in lane.line(Line::Hitch).view(0.0..length, bar.width() as usize / 2 + 1) {
                 painter.vline(x(hitch.time), bar.y_range().shrink(4.0), (1.0, theme::colour(peer)));
@@ -84,7 +84,13 @@ impl TimeAxis {
         let shown =
             Rect::from_x_y_ranges(x(self.range().start) - 1.0..=x(self.range().end) + 1.0, bar.y_range())
                 .intersect(bar);
-        painter.rect(shown, 3.0, theme::TEXT.gamma_multiply(0.12), (1.0, theme::TEXT), StrokeKind::Inside);
+        painter.rect(
+            shown,
+            3.0,
+            theme::palette().text.gamma_multiply(0.12),
+            (1.0, theme::palette().text),
+            StrokeKind::Inside,
+        );
     }
 
     pub fn controls(&mut self, ui: &mut Ui, running: bool) {
@@ -116,7 +122,7 @@ impl TimeAxis {
                 let behind = (self.now - end).max(0.0);
                 ui.label(
                     RichText::new(format!("View frozen, {behind:.0} s behind. The run goes on."))
-                        .color(theme::WARNING),
+                        .color(theme::palette().warning),
                 );
             }
             None if running && button("Freeze", "Hold the view. The run goes on.") => {

@@ -8,7 +8,7 @@ use crate::report::words;
 use crate::settings::{Protocol, Settings};
 use crate::sim;
 use crate::units::{Span, text::printable};
-use eframe::egui::{Color32, RichText, Ui};
+use eframe::egui::{RichText, Ui};
 use std::thread::{self, JoinHandle};
 
 const LONGEST: Span = Span::secs(60);
@@ -100,7 +100,7 @@ impl Side {
         let Settings { protocol, drift_control, .. } = self.summary.settings;
         let title = RichText::new(format!("{protocol}, drift control {drift_control}"))
             .heading()
-            .color(Color32::WHITE);
+            .color(theme::palette().strong);
         let clicked = ui.horizontal_wrapped(|ui| {
             ui.label(title);
             ui.button(format!("Run {protocol} on loopback")).clicked()
@@ -118,9 +118,10 @@ impl Side {
             .map(|found| format!("{} on {} at tick {}", found.kind, found.peer, found.tick))
             .collect();
         ui.label(if findings.is_empty() {
-            RichText::new("No finding.").color(theme::GOOD)
+            RichText::new("No finding.").color(theme::palette().good)
         } else {
-            RichText::new(printable(&format!("Findings: {}.", findings.join(", ")))).color(theme::BAD)
+            RichText::new(printable(&format!("Findings: {}.", findings.join(", "))))
+                .color(theme::palette().bad)
         });
         ui.add_space((top + 64.0 - ui.cursor().top()).max(0.0));
         figures::by_peer(ui, &self.summary.peers);

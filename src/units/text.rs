@@ -76,6 +76,19 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Cut short after `most` characters, with dots in place of the rest.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
+}
+
+/// Whether more than `most` of these bytes are `marks`. A parser takes memory for each value, so what stands
+/// between values is counted before it runs.
+pub fn has_more_marks(text: &[u8], marks: &[u8], most: usize) -> bool {
+    text.len() > most && text.iter().filter(|byte| marks.contains(byte)).nth(most).is_some()
+}
+
+pub const JSON_MARKS: &[u8] = b",:[{";
+
 #[cfg(test)]
 mod tests {
     use super::*;

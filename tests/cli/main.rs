@@ -3,6 +3,8 @@
 #![cfg(feature = "cli")]
 
 mod desync;
+mod faults;
+mod promises;
 mod timing;
 
 use serde_json::Value;
@@ -181,26 +183,6 @@ fn ctrl_c_ends_the_run_for_both_with_its_summary_and_capture() {
     assert_eq!((&summary["end_reason"], &summary["complete"]), (&"stopped".into(), &true.into()));
     assert_eq!(json(&host.end(0)), summary);
     assert_eq!(json(&run(folder.path(), "report j.jsonl.gz --json", 0).0), summary);
-}
-
-#[test]
-fn a_killed_joiner_leaves_a_torn_capture_and_the_host_an_incomplete_run() {
-    let folder = tempfile::tempdir().unwrap();
-    let (mut host, join) = Running::host(folder.path(), "pair --set settings.timeout=5s");
-    let mut joiner = Running::start(folder.path(), &format!("{join} --json --out j.jsonl.gz"));
-    for _ in 0..2 {
-        joiner.wait_for("round trip");
-    }
-    drop(joiner);
-    host.wait_for("paused: nothing is coming from guest");
-    let summary = json(&host.end(2));
-    assert_eq!((&summary["end_reason"], &summary["complete"]), (&"peer-left".into(), &false.into()));
-    let (torn, warning) = run(folder.path(), "report j.jsonl.gz --json", 0);
-    assert!(
-        warning.contains("torn")
-            && json(&torn)["end_reason"] == "torn"
-            && json(&torn)["peers"][1]["ticks"].as_u64() > Some(30)
-    );
 }
 
 #[cfg(target_os = "linux")]

@@ -10,7 +10,9 @@ die() { echo "screenshot.sh: $*" >&2; exit 1; }
 if [[ -z ${SCREENSHOT_INNER:-} ]]; then
     # Without -noreset, the server restarts when xdotool leaves and can drop the program.
     # Without XDG_RUNTIME_DIR, the graphics driver prints errors while it looks for Wayland.
-    exec env -u WAYLAND_DISPLAY SCREENSHOT_INNER=1 XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/nonexistent}" \
+    # The app remembers its window, so it gets a folder of its own for that.
+    exec env -u WAYLAND_DISPLAY SCREENSHOT_INNER=1 XDG_DATA_HOME="${XDG_DATA_HOME:-$(mktemp -d)}" \
+        XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/nonexistent}" \
         xvfb-run -a -s "-noreset -screen 0 ${size}x24" bash "$0" "$@"
 fi
 

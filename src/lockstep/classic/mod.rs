@@ -13,7 +13,7 @@ use super::checks::Checks;
 use super::echoes::Echoes;
 use super::wire;
 use crate::event::{Bytes, Hash, Kind, Log, ROOM};
-use crate::settings::{Change, Settings};
+use crate::settings::{Change, MAX_SEGMENTS, Settings};
 use crate::units::{Exact, HOST, PeerId, Span, Tick, Time};
 use changes::Changes;
 use message::{Envelope, FRAMING_BYTES, Say};
@@ -36,6 +36,7 @@ pub struct Classic {
     received: u64,
     bytes_sent: u64,
     commands_issued: u64,
+    segments: usize,
     /// Our commands that have not run, by number.
     in_hand: VecDeque<InHand>,
 }
@@ -65,6 +66,7 @@ impl Classic {
             received: 0,
             bytes_sent: 0,
             commands_issued: 0,
+            segments: 1,
             in_hand: VecDeque::with_capacity(ROOM),
         }
     }
@@ -144,7 +146,9 @@ impl Classic {
         let answer_ticks = (self.round_trip.0 / self.settings.interval.span().0) as Tick * 3 + 4;
         let proposal = self.changes.propose(tick + answer_ticks.max(self.settings.delay_ticks.into()));
         self.outbox.extend(proposal.map(Say::Beside));
-        let changes = (!self.changes.holds_up(tick)).then(|| self.changes.take_due(tick))?;
+        let mut changes = (!self.changes.holds_up(tick)).then(|| self.changes.take_due(tick))?;
+        changes.retain(|_| self.segments < MAX_SEGMENTS);
+        self.segments += usize::from(!changes.is_empty());
         changes.iter().for_each(|change| self.settings.apply(change));
         Some(changes)
     }

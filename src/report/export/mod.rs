@@ -81,7 +81,7 @@ pub fn export(
     let (mut analysis, wanted) =
         (Analysis::new(header).with_samples(), |peer| only.is_none_or(|only| only == peer));
     while analysis.end_reason().is_none() {
-        match reader.next_event()?.map(|event| (analysis.add(&event), event)) {
+        match analysis.next_of(reader)?.map(|event| (analysis.add(&event), event)) {
             Some((time, event)) if wanted(event.peer) => exporter.event(&event, time)?,
             Some(_) => {}
             None => analysis.end(reader.end_reason()),
