@@ -114,7 +114,7 @@ mod linux {
     fn program(folder: &Path, line: &str) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stepgauge"));
         command.args(line.split_whitespace()).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
-        command.env("XDG_CONFIG_HOME", folder).spawn().expect("the program runs")
+        command.env("XDG_DATA_HOME", folder).spawn().expect("the program runs")
     }
 
     /// The host is measured. Its frames are read from the joiner's capture, so that it need write none itself.

@@ -18,7 +18,9 @@ libfuzzer_sys::fuzz_target!(
             std::fs::write(corpus.join(format!("seed-{index}")), seed).expect("the corpus takes files");
         }
     },
-    |bytes: &[u8]| _ = (TARGET.run)(bytes)
+    |bytes: &[u8]| {
+        (TARGET.run)(bytes);
+    }
 );
 
 #[cfg(not(fuzzing))]

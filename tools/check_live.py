@@ -5,7 +5,6 @@
     check_live.py PROGRAM classic      classic and strict through relay.py, against `sim`
     check_live.py PROGRAM predict      a timing profile of one run through relay.py, against a second at another delay
     check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
-    check_live.py PROGRAM moved        a joiner whose IP address changes in mid-run (Linux, as root)
     check_live.py PROGRAM night        loss, partitions, new addresses and stopped processes, in flat memory (likewise)
 """
 
@@ -30,7 +29,7 @@ RELAY = [sys.executable, str(Path(__file__).resolve().with_name("relay.py"))]
 LINK = ["--delay-ms", "25", "--jitter-ms", "10", "--loss", "0.02"]
 PREDICTIONS = [((15, 20, 0.01), 8, 3), ((40, 30, 0.02), 8, 3), ((100, 40, 0.1), 12, 7), ((60, 10, 0.05), 2, 6)]
 CODE = ["--code", "135790", "--json"]
-HOST_IP, JOINER_IP, NEW_JOINER_IP = "10.77.0.1", "10.77.0.2", "10.77.0.3"
+HOST_IP, JOINER_IP = "10.77.0.1", "10.77.0.2"
 
 
 @contextlib.contextmanager
@@ -185,7 +184,7 @@ def two_namespaces() -> Iterator[tuple[str, str]]:
         yield names
 
 
-def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
+def check_namespaces(program: str, seconds: int) -> list[bool]:
     # relay.py is bound to loopback, so here the program's own link model gives the same link.
     link = ["link.delay=25ms", "link.jitter=10ms", "link.loss=2%"]
     with (
@@ -193,17 +192,8 @@ def check_namespaces(program: str, seconds: int, move: bool) -> list[bool]:
         running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", profile(seconds, *link))]) as hosting,
         running(["ip", "netns", "exec", here, *join(program, HOST_IP)]) as joining,
     ):
-        if move:
-            time.sleep(seconds / 3)
-            ip(f"-n {here} address flush dev cable")
-            time.sleep(2)
-            ip(f"-n {here} address add {NEW_JOINER_IP}/24 dev cable")
         hosts, joiners = result(hosting), result(joining)
-    if not move:
-        return [in_step(hosts, joiners), *against(hosts, 60, [0.02, 0.02], 0.01)]
-    guest = hosts["peers"][1]
-    lost_seconds = seconds - guest["ticks"] / 60
-    return [in_step(hosts, joiners), expect("pauses", guest["pauses"], 1, 0), expect("s lost", lost_seconds, 2, 1.5)]
+    return [in_step(hosts, joiners), *against(hosts, 60, [0.02, 0.02], 0.01)]
 
 
 def resident_mb(process: "subprocess.Popen[str]") -> float:
@@ -252,7 +242,7 @@ def check_night(program: str, seconds: int) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", type=os.path.abspath)
-    parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "moved", "night"])
+    parser.add_argument("check", choices=["relay", "classic", "predict", "namespaces", "night"])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     if args.check == "relay":
@@ -264,7 +254,7 @@ def main() -> None:
     elif args.check == "predict":
         checks = [check for case in PREDICTIONS for check in check_prediction(args.program, args.seconds, *case)]
     else:
-        checks = check_namespaces(args.program, args.seconds, args.check == "moved")
+        checks = check_namespaces(args.program, args.seconds)
     sys.exit(0 if all(checks) else 1)
 
 

@@ -63,6 +63,7 @@ fn json_keys(folder: &Path, names: &mut BTreeSet<String>) {
         ("sim extra-draw --duration 5s --matches 2 --out-dir kept", 1),
         ("profile good.jsonl", 0),
         ("compare good.jsonl bad.jsonl", 0),
+        ("compare good.jsonl good.jsonl", 0),
         ("tune pair --intervals 30Hz --duration 20s", 0),
         ("replay bad.jsonl", 1),
         ("shrink bad.jsonl", 0),
