@@ -290,9 +290,11 @@ impl Event {
             Kind::Settings { changes, .. } => changes.iter().all(Change::is_within_limits),
             Kind::Received { segment, .. } => *segment < MAX_SEGMENTS,
             Kind::Jam { heads, .. } => heads.iter().all(|command| command.issuer < peers),
-            Kind::Tick { tick, adjust_ppm, catch_up_ppm, .. } => {
-                *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000
+            Kind::Tick { tick, adjust_ppm, catch_up_ppm, work_ns, .. } => {
+                *tick < 1 << 53 && *adjust_ppm.min(catch_up_ppm) > -1_000_000 && *work_ns >= Span::ZERO
             }
+            Kind::Stall { stall_ns, held_ns, .. } => *stall_ns.min(held_ns) >= Span::ZERO,
+            Kind::Away { span_ns, .. } | Kind::RoundTrip { span_ns, .. } => *span_ns >= Span::ZERO,
             Kind::Condition(Condition { asked_hz, refresh_hz, .. }) => {
                 [asked_hz, refresh_hz].into_iter().flatten().all(|hz| REFRESH_HZ.contains(hz))
             }
@@ -301,7 +303,7 @@ impl Event {
         };
         // Twice the longest run.
         values_fit
-            && self.time.since_start().abs() < Span::secs(2 * 365 * 86_400)
+            && self.time.since_start().abs() < Span::YEAR * 2
             && self.peer < peers
             && self.kind.other_peer().is_none_or(|other| other < peers)
     }

@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub const MAX_VALUES: usize = 4_000_000;
-const LONGEST: Span = Span::secs(365 * 86_400);
 
 /// Values that are spread evenly over `length`. One may be missing, as for a lost datagram.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +47,7 @@ impl TryFrom<Stored> for Trace {
             .and_then(|bytes| postcard::from_bytes(&bytes).ok())
             .ok_or("its packed values are damaged")?;
         let is_possible = (1..=MAX_VALUES).contains(&values.len())
-            && (Span::micros(1)..=LONGEST).contains(&length)
+            && (Span::micros(1)..=Span::YEAR).contains(&length)
             && (Span::micros(1)..=Span::secs(60)).contains(&step);
         if is_possible { Ok(Self { length, step, values: values.into() }) } else { Err("it is out of range") }
     }
@@ -60,7 +59,7 @@ impl Trace {
         let steps =
             |value: Span| ((value + step / 2).0 / step.0).clamp(0, i64::from(u32::MAX) - 1) as u32 + 1;
         let values: Arc<[u32]> = values.into_iter().map(|value| value.map_or(0, steps)).collect();
-        let length = length.clamp(Span::micros(1), LONGEST);
+        let length = length.clamp(Span::micros(1), Span::YEAR);
         (1..=MAX_VALUES).contains(&values.len()).then_some(Self { length, step, values })
     }
 
@@ -133,7 +132,7 @@ impl Beats {
         let mut sum = Span::ZERO;
         let end = |gap: Option<Span>| {
             sum += gap.unwrap_or_default();
-            sum.min(LONGEST)
+            sum.min(Span::YEAR)
         };
         let mut ends: Vec<_> = gaps.values().map(end).collect();
         let last = ends.len() - 1;

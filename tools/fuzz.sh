@@ -21,4 +21,4 @@ program=$(cargo test --locked --no-default-features --features cli --test fuzz -
 
 [[ -v input ]] && exec "$program" "$input"
 exec "$program" "$STEPGAUGE_CORPUS" -max_total_time="$2" -timeout=10 -rss_limit_mb=1024 -max_len=16384 \
-    -artifact_prefix="$folder/$1-" -print_final_stats=1
+    -dict=tests/fuzz.dict -artifact_prefix="$folder/$1-" -print_final_stats=1

@@ -107,6 +107,11 @@ fn damage_is_an_error_that_names_the_line() {
         })
         .contains("time runs backwards")
     );
+    let stall = |lines: &mut Vec<String>| {
+        let at = lines.iter().position(|line| line.contains("stall_ns")).unwrap();
+        lines[at] = lines[at].replace("\"stall_ns\":", "\"stall_ns\":-");
+    };
+    assert!(error(stall).contains("a value that the run cannot have had"));
     assert!(error(Vec::clear).contains("empty"));
 }
 

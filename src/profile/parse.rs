@@ -13,9 +13,8 @@ use std::ops::RangeInclusive;
 use toml::Table;
 
 pub const VERSION: u32 = 1;
-const YEAR: Span = Span::secs(365 * 86_400);
-pub const ANY_TIME: RangeInclusive<Span> = Span::ZERO..=YEAR;
-const SOME_TIME: RangeInclusive<Span> = Span::micros(1)..=YEAR;
+pub const ANY_TIME: RangeInclusive<Span> = Span::ZERO..=Span::YEAR;
+const SOME_TIME: RangeInclusive<Span> = Span::micros(1)..=Span::YEAR;
 const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// The settings that can change during a run.

@@ -23,7 +23,7 @@ pub const MAX_COMMAND_BYTES: usize = 1 << 16;
 const COMMANDS_KEPT: usize = 4_096;
 const MAX_TICK: Tick = 1 << 52;
 /// A year: more is a wrong unit, or a negative number.
-const MAX_SPAN: Duration = Duration::from_secs(365 * 86_400);
+const MAX_SPAN: Duration = Duration::from_nanos(Span::YEAR.0 as u64);
 
 /// What is being recorded.
 #[derive(Clone, Debug)]

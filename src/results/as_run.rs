@@ -7,8 +7,9 @@ use crate::settings::{Change, Protocol, Settings};
 use crate::units::{Span, Time};
 use std::ops::Range;
 
+/// Within the range of a profile's times.
 fn whole_millis(span: Span) -> Span {
-    Span::millis((span.0 + 500_000) / 1_000_000).max(Span::ZERO)
+    Span::millis((span.clamp(Span::ZERO, Span::YEAR).0 + 500_000) / 1_000_000)
 }
 
 fn resolved(analysis: &Analysis, segment: Option<usize>, duration: Span) -> Profile {

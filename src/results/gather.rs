@@ -197,7 +197,10 @@ impl Gathered {
             (Figure::LossShare, peer.loss_share),
         ];
         let shares = shares.into_iter().filter_map(|(figure, value)| {
-            Some((figure, self.windows.entry(figure).or_default().estimate(value?)))
+            Some((
+                figure,
+                self.windows.entry(figure).or_default().estimate(value.filter(|&value| value >= 0.0)?),
+            ))
         });
         let seconds = duration.as_secs();
         let rates =

@@ -26,6 +26,8 @@ pub struct Time(pub i64);
 
 impl Span {
     pub const ZERO: Self = Self(0);
+    /// The longest run.
+    pub const YEAR: Self = Self::secs(365 * 86_400);
 
     pub const fn micros(count: i64) -> Self {
         Self(count.saturating_mul(1_000))
