@@ -137,7 +137,8 @@ fn window(plan: Plan, out: Option<Output>, _: &Games, _: &mut Console) -> Result
 #[cfg(feature = "gui")]
 pub fn open(files: &[PathBuf], games: &Games) -> Result<Outcome> {
     let mut opening = Some(crate::ui::load(files)?);
-    crate::ui::run(crate::ui::Shell::desktop(), games, &mut opening, || false)
+    console::catch_interrupts();
+    crate::ui::run(crate::ui::Shell::desktop(), games, &mut opening, || console::interrupts() > 0)
         .map_err(|why| format!("{why}; use `stepgauge report` in the terminal"))?;
     Ok(Outcome::Well)
 }

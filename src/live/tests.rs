@@ -474,3 +474,33 @@ fn the_names_in_a_hosts_profile_do_not_choose_where_a_joiner_writes() {
     let files = crate::platform::files_in(folder.path()).unwrap();
     assert!(files.len() == 1 && files[0].to_string_lossy().ends_with("-2-a-b-c.jsonl.gz"), "{files:?}");
 }
+
+#[test]
+fn a_paired_caller_is_cut_off_for_too_large_a_message_or_for_taking_no_place() {
+    let (_host, address) = host("");
+    let ping = Message::Ping { sent: Time::ZERO };
+    let texts = [
+        ("x", (32 << 20) - 20, true),
+        ("x", 100 << 20, false),
+        (",", 999_000, true),
+        (",", 9_000_000, false),
+    ];
+    for (text, count, stays) in texts {
+        let is_answered = with_raw_connection(address, async |mut sender, mut receiver| {
+            let _ = (sender.send(&Message::Refuse(text.repeat(count))).await, sender.send(&ping).await);
+            receiver.receive().await.is_ok()
+        });
+        assert_eq!(is_answered, stays, "{count} of {text}");
+    }
+    with_raw_connection(address, async |_sender, mut oldest| {
+        let mut others = Vec::new();
+        for _ in 0..32 {
+            let mut stream = tokio::net::TcpStream::connect(address).await.unwrap();
+            handshake::call(&mut stream, 0, CODE.as_bytes()).await.unwrap();
+            others.push(stream);
+        }
+        // Silence alone would take 10 s.
+        let closed = async { while oldest.receive().await.is_ok() {} };
+        tokio::time::timeout(Duration::from_secs(5), closed).await.unwrap();
+    });
+}

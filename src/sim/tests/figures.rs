@@ -113,3 +113,17 @@ fn the_same_seed_gives_the_same_run_and_another_seed_another() {
     assert_eq!(run(keys).events, run(keys).events);
     assert_ne!(run(keys).peer(0).final_hash, run(&format!("{keys} \n seed=2")).peer(0).final_hash);
 }
+
+#[test]
+fn a_run_keeps_its_settings_after_the_last_segment_that_a_capture_may_have() {
+    for protocol in ["strict", "classic"] {
+        let mut profile = profile(&format!(
+            "duration=21m \n settings={{protocol='{protocol}', delay_ticks=0, drift_control='off'}} \n event=[{{kind='set', settings={{check_ticks=7}}}}]"
+        ));
+        let first = profile.events[0].clone();
+        let at = |index: i64| crate::profile::Incident { at: Span::millis(120) * index, ..first.clone() };
+        profile.events = (0..10_100).map(at).collect();
+        let summary = simulate(&profile);
+        assert_eq!((summary.segments.len(), summary.has_finding()), (crate::settings::MAX_SEGMENTS, false));
+    }
+}
