@@ -488,7 +488,13 @@ fn a_paired_caller_is_cut_off_for_too_large_a_message_or_for_taking_no_place() {
     for (text, count, stays) in texts {
         let is_answered = with_raw_connection(address, async |mut sender, mut receiver| {
             let _ = (sender.send(&Message::Refuse(text.repeat(count))).await, sender.send(&ping).await);
-            receiver.receive().await.is_ok()
+            // The seats may come first.
+            while let Ok(message) = receiver.receive().await {
+                if matches!(message, Message::Pong { .. }) {
+                    return true;
+                }
+            }
+            false
         });
         assert_eq!(is_answered, stays, "{count} of {text}");
     }
