@@ -196,8 +196,10 @@ def check_namespaces(program: str, seconds: int) -> list[bool]:
     return [in_step(hosts, joiners), *against(hosts, 60, [0.02, 0.02], 0.01)]
 
 
-def resident_mb(process: "subprocess.Popen[str]") -> float:
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def own_mb(process: "subprocess.Popen[str]") -> float:
+    """Resident memory, less the program's file. The kernel drops those pages at will, which could hide a leak."""
+    _, resident, of_files, *_ = map(int, Path(f"/proc/{process.pid}/statm").read_text().split())
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def check_night(program: str, seconds: int) -> list[bool]:
@@ -216,7 +218,7 @@ def check_night(program: str, seconds: int) -> list[bool]:
             time.sleep(max(0, began + 12 * turn + 8 - time.monotonic()))
             if any(each.done() for each in results):
                 break
-            memory.append([resident_mb(process) for process in both])
+            memory.append([own_mb(process) for process in both])
             if turn % 4 == 0:
                 ip(f"-n {there} link set cable down")
                 time.sleep(3)
@@ -233,9 +235,11 @@ def check_night(program: str, seconds: int) -> list[bool]:
     checks = [in_step(hosts, joiners), expect("faults", len(memory), rounds, 0)]
     checks.append(expect("s lost to each", (seconds - hosts["peers"][1]["ticks"] / 60) / rounds, 3.5, 1.5))
     for name, sizes in zip(("host", "joiner"), zip(*memory, strict=True), strict=True):
-        # By then the 4 MiB of events that stay in memory are there, in a run of half an hour.
+        # The queues, and the 4 MiB of events that stay in memory, fill in the first five minutes.
         third = len(sizes) // 3
-        checks.append(expect(f"{name}: most MB in the last third, and in the one before", max(sizes[-third:]), max(sizes[: 2 * third]), 3))
+        print(f"     {name}: MB as the run went on:", *(f"{size:.1f}" for size in sizes[:: max(1, len(sizes) // 15)]))
+        growth = max(0, max(sizes[-third:]) - max(sizes[:-third]))
+        checks.append(expect(f"{name}: MB by which the last third passes the most before it", growth, 0, 3))
     return checks
 
 
