@@ -10,6 +10,11 @@ pub trait MainLoop<G>: Send {
     /// When `wake` is next needed.
     fn deadline(&self, machine: &Machine<G>) -> Time;
 
+    /// The same, if it had nothing to send.
+    fn frame_deadline(&self, machine: &Machine<G>) -> Time {
+        self.deadline(machine)
+    }
+
     /// Does what is due, which is at most one tick. Returns a reason if the run is over.
     fn wake(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) -> Option<EndReason>;
 

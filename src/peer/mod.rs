@@ -136,6 +136,11 @@ impl<G: Rules> Peer<G> {
         }
     }
 
+    /// When it would wake for its next frame, if nothing came before that.
+    pub fn frame_deadline(&self) -> Time {
+        self.main_loop.frame_deadline(&self.machine)
+    }
+
     fn next_timer(&self) -> Time {
         if !self.is_active() {
             return Time::NEVER;

@@ -224,6 +224,10 @@ impl<G: Rules> MainLoop<G> for StrictLoop {
         self.phase_deadline(machine).min(self.next_send(machine)).min(self.strict.silence_deadline())
     }
 
+    fn frame_deadline(&self, machine: &Machine<G>) -> Time {
+        self.phase_deadline(machine)
+    }
+
     fn wake(&mut self, machine: &mut Machine<G>, now: Time, clock: &dyn Fn() -> Time) -> Option<EndReason> {
         self.warm_up(now);
         while let Some(silent) = self.strict.watch_silence(now, &mut machine.log) {

@@ -64,9 +64,18 @@ impl Node {
         // An arrival does not wake a thread that is overdue already.
         if self.asked > now {
             self.asked = self.skew.reaches(self.peer.poll_deadline());
-            let late =
-                if self.asked > now { self.noise(&self.observed.late, self.asked) } else { Span::ZERO };
-            self.deadline = self.asked + late;
+            self.deadline = if self.asked > now { self.wakes_for(self.asked) } else { self.asked };
         }
+    }
+
+    /// Lateness was observed on frames. A late wake for a send must not make the next frame more or less late than that.
+    fn wakes_for(&self, asked: Time) -> Time {
+        let late = |time: Time| time + self.noise(&self.observed.late, time);
+        let woken = late(asked);
+        if woken == asked {
+            return asked;
+        }
+        let frame = self.skew.reaches(self.peer.frame_deadline());
+        if asked < frame && frame <= woken { late(frame) } else { woken }
     }
 }

@@ -78,3 +78,18 @@ fn the_verdict_names_the_peer_whose_work_slows_the_run_and_plants_that_never_str
         assert_eq!(words::caveats(&summary), ["The run ended before its extra-draw on b at tick 9999."]);
     }
 }
+
+#[test]
+fn more_sends_do_not_cure_a_late_timer() {
+    let late = (0..500).map(|frame| Some(Span::millis(if frame % 25 == 7 { 14 } else { 0 })));
+    let late = crate::trace::Trace::new(Span::secs(10), Span::millis(1), late);
+    for seed in 1..=6 {
+        let counts = [1, 2, 4].map(|sends| {
+            let mut profile =
+                profile(&format!("duration=20s \n seed={seed} \n settings.sends_per_tick={sends}"));
+            profile.observed.devices.entry(0).or_default().late = late.clone();
+            simulate(&profile).peers[0].hitch_causes.get(&Cause::Pacer).copied().unwrap_or(0)
+        });
+        assert!(counts[0] >= 30 && counts == [counts[0]; 3], "seed {seed}: {counts:?}");
+    }
+}
