@@ -67,6 +67,15 @@ fn sleep_overshoot(clock: Clock) -> Option<Stats> {
     overshoot.stats(None)
 }
 
+/// `frames` are when each was planned and when it came. The count starts when the first tick's was planned, or a late
+/// start would pass for speed.
+fn rate(ticks: &[Time], frames: &[(Time, Time)]) -> f64 {
+    let first =
+        frames.iter().find(|frame| frame.1 == ticks[0]).map_or(ticks[0], |frame| frame.0.min(frame.1));
+    let gaps = ticks.len() - 1;
+    gaps as f64 / (ticks[gaps] - first).as_secs()
+}
+
 fn pace(hardware: &Hardware, machine: &Machine, kind: PacerKind, interval: Interval) -> Paced {
     let mut player = Player { pacer: kind, ..Profile::plain().peers.remove(0) };
     let (device, clock) = (machine.playing(&player), Clock::start());
@@ -78,11 +87,12 @@ fn pace(hardware: &Hardware, machine: &Machine, kind: PacerKind, interval: Inter
     }
     let (start, gaps) = (clock.now(), (PACED_FOR.0 / interval.span().0).clamp(3, 120) as usize);
     let pacer = signals.source().map_or_else(|| spec.build(start), |source| spec.build_on(source, start));
-    let mut last_sign = start;
+    let (mut last_sign, mut frames) = (start, Vec::with_capacity(8 * gaps));
     let wait = |pacer: &mut dyn Pacer, planned: Time| {
         if planned != Time::NEVER {
             signals.wait_until(planned);
             last_sign = clock.now();
+            frames.push((planned, last_sign));
             return Woke::Frame(last_sign);
         }
         signals.wait_for_callback(last_sign + PATIENCE);
@@ -102,7 +112,7 @@ fn pace(hardware: &Hardware, machine: &Machine, kind: PacerKind, interval: Inter
         pacer_is: device.pacer_is,
         interval,
         requested_hz: interval.hz(),
-        achieved_hz: ticks.map(|ticks| gaps as f64 / (ticks[gaps] - ticks[0]).as_secs()),
+        achieved_hz: ticks.map(|ticks| rate(ticks, &frames)),
         longest_gap_ms: ticks
             .and_then(|ticks| ticks.windows(2).map(|pair| pair[1] - pair[0]).max())
             .map(Span::as_ms),
@@ -124,5 +134,17 @@ pub fn probe(intervals: &[Interval], hardware: &Hardware) -> Probe {
         display_hz: machine.display_hz,
         display_is_measured: hardware.handset.is_some(),
         pacers: cases.map(|(kind, interval)| pace(hardware, &machine, kind, interval)).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_first_tick_does_not_raise_the_rate() {
+        let at = |ms| Time::after_start(Span::millis(ms));
+        let frames = [(at(20), at(35)), (at(40), at(40)), (at(60), at(60))];
+        assert_eq!(rate(&frames.map(|frame| frame.1), &frames), 50.0);
     }
 }
