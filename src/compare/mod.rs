@@ -55,12 +55,16 @@ pub struct Described {
     pub source: Source,
     /// Of all its runs together.
     pub duration_ms: f64,
+    /// `None` unless its runs agree.
+    pub smooth: Option<bool>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Judged {
     #[serde(flatten)]
     pub side: Described,
+    #[serde(skip)]
+    pub baseline_smooth: Option<bool>,
     pub verdict: Verdict,
     /// Why it is inconclusive.
     pub obstacles: Vec<String>,
@@ -137,6 +141,11 @@ impl Side {
             runs: self.runs.len(),
             source: self.first().results.source,
             duration_ms: self.results().map(|run| run.duration_ms).sum(),
+            smooth: self
+                .first()
+                .results
+                .smooth
+                .filter(|&first| self.results().all(|run| run.smooth == Some(first))),
         }
     }
 }
@@ -218,7 +227,8 @@ fn judge(baseline: &Side, candidate: &Side, tolerances: &Tolerances) -> Judged {
     };
     let (warnings, setup_differences) =
         (warnings(baseline, candidate, &rows), setup::differences(baseline.first(), candidate.first()));
-    Judged { side: candidate.describe(), verdict, obstacles, warnings, setup_differences, new_findings, rows }
+    let (side, baseline_smooth) = (candidate.describe(), baseline.describe().smooth);
+    Judged { side, baseline_smooth, verdict, obstacles, warnings, setup_differences, new_findings, rows }
 }
 
 fn obstacles(baseline: &Side, candidate: &Side) -> Vec<String> {

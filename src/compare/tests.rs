@@ -164,3 +164,14 @@ fn an_outage_in_a_ping_log_and_many_short_freezes_in_a_frame_log_fail() {
     };
     assert!(worse(&judged(&frames(17), frames(200))).contains(&"hitch_time_share"));
 }
+
+#[test]
+fn the_verdict_says_when_latency_has_bought_smoothness() {
+    let [rough, smooth] = [3, 12].map(|delay| {
+        side(&format!("{WIFI} \n duration=15s \n link.delay=70ms \n settings.delay_ticks={delay}"))
+    });
+    assert!(
+        crate::report::comparison::verdict(&judged(&rough, smooth))
+            .ends_with(" It is smooth, and the baseline is not.")
+    );
+}

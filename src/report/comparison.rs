@@ -106,8 +106,10 @@ pub fn verdict(judged: &Judged) -> String {
         parts.extend((count > parts.len()).then(|| format!("and {} more", count - parts.len())));
         parts
     });
-    match judged.verdict {
-        Verdict::Inconclusive => format!("No verdict on {label}: {}.", judged.obstacles.join(". Also, ")),
+    let sentence = match judged.verdict {
+        Verdict::Inconclusive => {
+            return format!("No verdict on {label}: {}.", judged.obstacles.join(". Also, "));
+        }
         Verdict::Regression => {
             let findings = judged.new_findings.iter().take(NAMED).cloned();
             format!(
@@ -119,6 +121,11 @@ pub fn verdict(judged: &Judged) -> String {
             format!("{label} is better, and worse in nothing: {}.", changed(Verdict::Better).join("; "))
         }
         Verdict::Same => format!("No regression in {label}: every difference is within noise and tolerance."),
+    };
+    match (judged.baseline_smooth, judged.side.smooth) {
+        (Some(false), Some(true)) => format!("{sentence} It is smooth, and the baseline is not."),
+        (Some(true), Some(false)) => format!("{sentence} It is not smooth, and the baseline is."),
+        _ => sentence,
     }
 }
 
