@@ -9,7 +9,6 @@ use crate::desync;
 use crate::event::Events;
 use crate::platform::{self, Document, InputError};
 use crate::plugin::Games;
-use crate::profile::toml_text;
 use crate::report;
 use crate::units::text::printable;
 use std::path::Path;
@@ -75,7 +74,7 @@ pub fn shrink(args: &ShrinkArgs, games: &Games, console: &mut Console) -> Result
         console.while_working(move || desync::shrink(&header, &events, args.kind, &is_cancelled), watch);
     let shrunk = shrunk.map_err(|error| InputError::unfit(path, error.to_string()))?;
     let words = report::desync::shrunk(&shrunk);
-    let text = toml_text(&[format!("From `stepgauge shrink`. {words}")], shrunk.profile.brief());
+    let text = report::desync::repro(&shrunk);
     match out.map(|out| out.write(&text)).transpose()? {
         _ if console.json => console.print_json(&shrunk)?,
         Some(()) => console.print(&words)?,

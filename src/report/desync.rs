@@ -2,6 +2,7 @@
 
 use super::{terminal, words};
 use crate::desync::{Diff, Replay, Shrunk, Soak};
+use crate::profile::toml_text;
 use crate::units::text::printable;
 
 fn lines(lines: Vec<String>) -> String {
@@ -117,7 +118,7 @@ pub fn diff(diff: &Diff) -> String {
 pub fn shrunk(shrunk: &Shrunk) -> String {
     let (before, after, finding) = (&shrunk.before, &shrunk.after, &shrunk.finding);
     printable(&format!(
-        "Simulated, this gives a {} on tick {}. Commands: {} of {}. Events: {} of {}. Peers: {} of {}. Time: {:.1} s of {:.1} s.",
+        "Simulated, the shrunk profile gives a {} on its own tick {}. Commands: {} of {}. Events: {} of {}. Peers: {} of {}. Time: {:.1} s of {:.1} s.",
         finding.kind,
         finding.tick,
         after.commands,
@@ -129,6 +130,11 @@ pub fn shrunk(shrunk: &Shrunk) -> String {
         after.duration_ms / 1e3,
         before.duration_ms / 1e3,
     ))
+}
+
+/// The shrunk profile as a file.
+pub fn repro(found: &Shrunk) -> String {
+    toml_text(&[format!("From `stepgauge shrink`. {}", shrunk(found))], found.profile.brief())
 }
 
 pub fn soak(soak: &Soak) -> String {

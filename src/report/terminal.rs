@@ -138,7 +138,7 @@ pub fn summary(summary: &Summary) -> String {
     parts.join("\n\n")
 }
 
-/// One line on the current segment, as peer `me` sees it. It fits in 80 columns.
+/// One line on the current segment: the verdict and hitches of all peers, and the medians of peer `me`. It fits in 80 columns.
 pub fn status_line(analysis: &Analysis, me: usize) -> String {
     let summary = analysis.summary();
     if let Some(silent) = analysis.paused_for().filter(|_| !summary.has_finding()) {
@@ -163,7 +163,7 @@ pub fn status_line(analysis: &Analysis, me: usize) -> String {
         "{:.0}s tick {} {state}; hitches {}; p50 ms: round trip {}, drift {}",
         summary.duration_ms / 1e3,
         whole.ticks,
-        peer.hitch_causes.values().sum::<u64>(),
+        segment.peers.iter().flat_map(|peer| peer.hitch_causes.values()).sum::<u64>(),
         median(peer.round_trip_ms),
         median(peer.drift_ms),
     )

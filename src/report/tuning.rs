@@ -42,7 +42,11 @@ fn trouble(run: &Summary) -> String {
 fn excess(tuning: &Tuning, limit: Limit) -> String {
     let (budget, check) = (tuning.profile.budget, &tuning.check);
     match limit {
-        Limit::Smoothness => format!("No setting is smooth. {}", trouble(&tuning.predicted)),
+        Limit::Smoothness => {
+            let is_a_bet = |point: &Point| point.extrapolated && point.smooth_runs == point.runs;
+            let which = if tuning.frontier.iter().any(is_a_bet) { " that the data supports" } else { "" };
+            format!("No setting{which} is smooth. A middling run: {}", trouble(&tuning.predicted))
+        }
         Limit::CommandLatency => format!(
             "Being smooth takes a command latency of {} at p95, and the budget is {}.",
             figure::ms(check.command_latency_p95_ms),
@@ -240,7 +244,7 @@ pub fn curves(tuning: &Tuning) -> Vec<(String, Vec<[f64; 2]>)> {
     {
         let name = match tuning.recommended.protocol {
             Protocol::Strict => format!(
-                "{} × {}: {:.0} packets/s",
+                "{} × {}: up to {:.0} packets/s",
                 point.interval,
                 point.sends_per_tick,
                 point.interval.hz() * f64::from(point.sends_per_tick)

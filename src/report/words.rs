@@ -279,7 +279,10 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             ));
         }
         if summary.end_reason.is_some_and(|reason| reason != EndReason::Torn) && !peer.record_complete {
-            notes.push(format!("Only the first part of the record of {} is here.", peer.name));
+            notes.push(format!(
+                "The record of {} stops early: this was saved during the run, or the rest never came.",
+                peer.name
+            ));
         }
         if peer.loss_share == Some(1.0) && summary.source == Source::Measured {
             notes.push(format!(

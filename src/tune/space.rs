@@ -99,8 +99,8 @@ impl Space {
         let mut space = Self { profile, trial_profile, cells, notes };
         if space.cells.iter().any(|cell| !space.supports(cell)) {
             space.notes.push(
-                "More sends a tick than were measured are shown and not recommended: packets close together may share \
-                 their fate. To find out, tune a live run that has sends_per_tick = 4."
+                "Settings that send more packets a second than were measured are shown and not recommended: packets close \
+                 together may share their fate. To find out, tune a live run that has sends_per_tick = 4."
                     .into(),
             );
         }

@@ -1,7 +1,7 @@
 //! The app's state, and what its buttons do. `layout` puts it on the screen.
 
 use super::compare::ComparePage;
-use super::desync::DesyncTab;
+use super::desync::{self, DesyncTab};
 use super::feed::{self, Feed, Opening};
 use super::feel::Feel;
 use super::forms::{self, Forms, Page, Wish};
@@ -172,7 +172,7 @@ impl App {
                     self.grant(Wish::Compare(vec![path]));
                 }
                 Ok(Done::Nothing) => {}
-                Err(error) => self.error = Some(error),
+                Err(error) => (self.error, self.notice) = (Some(error), None),
             }
         }
         let view = &mut self.view;
@@ -322,6 +322,13 @@ impl App {
                 return self.in_background(move || Ok(Done::Open(feed::simulate(profile?))));
             }
             Wish::Replay => return self.view.desync.start(&self.feed, self.games.clone()),
+            Wish::Shrink => {
+                let job =
+                    desync::shrinking(&self.feed, self.games.clone(), &folder).filter(|_| !self.is_working());
+                let Some(job) = job else { return };
+                self.notice = Some(("Shrinking...".into(), f64::MAX));
+                return self.in_background(move || job().map(Done::Say));
+            }
             Wish::Recommend => return self.view.recommend.start(&self.feed),
             Wish::Change(change) => {
                 return self.feed.session().into_iter().for_each(|session| session.change(change));

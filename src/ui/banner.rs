@@ -37,6 +37,9 @@ pub fn verdict(ui: &mut Ui, analysis: &Analysis, summary: &Summary) {
         }
         (None, None) => (words::verdict(&current.peers), theme::verdict_colour(current.smooth)),
     };
+    // Green above a finding would read as all being well.
+    let colour =
+        if summary.has_finding() && colour == theme::palette().good { theme::palette().text } else { colour };
     ui.label(RichText::new(printable(&sentence)).heading().color(colour));
 
     let mut facts = Vec::from_iter(summary.name.clone());

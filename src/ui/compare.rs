@@ -1,4 +1,4 @@
-//! The Compare page: the runs that are side by side, and the saved profiles to choose from.
+//! The Compare page: the runs that are side by side, and the saved ones to choose from.
 
 use super::curves::Curves;
 use super::forms::{self, Wish};
@@ -160,8 +160,8 @@ impl ComparePage {
             }
         }
         ui.add_space(4.0);
-        ui.label(printable(&format!("Saved profiles, in {}", folder.display())));
-        let saved = self.saved.get_or_insert_with(|| saved_profiles(folder)).clone();
+        ui.label(printable(&format!("Saved runs, in {}", folder.display())));
+        let saved = self.saved.get_or_insert_with(|| saved_runs(folder)).clone();
         if saved.is_empty() {
             ui.label(theme::faint("None yet."));
         }
@@ -193,9 +193,12 @@ impl ComparePage {
     }
 }
 
-fn saved_profiles(folder: &Path) -> Vec<PathBuf> {
+fn saved_runs(folder: &Path) -> Vec<PathBuf> {
     let mut files = platform::files_in(folder).unwrap_or_default();
-    files.retain(|file| file.extension().is_some_and(|end| end == "toml"));
+    files.retain(|file| {
+        let name = platform::file_name(file);
+        !name.starts_with("repro-") && [".toml", ".jsonl", ".jsonl.gz"].iter().any(|end| name.ends_with(end))
+    });
     files.sort_by_cached_key(|file| {
         std::cmp::Reverse(file.metadata().and_then(|facts| facts.modified()).ok())
     });

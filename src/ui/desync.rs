@@ -1,15 +1,18 @@
 //! The Desync tab: the ticks around the bad one, with each peer's world and the fields that differ.
 
 use super::feed::Feed;
+use super::forms::Wish;
 use super::{feel, theme};
 use crate::analysis::{Fields, differing};
 use crate::demo::Scene;
 use crate::desync::{self, Replay};
+use crate::platform::{self, Output};
 use crate::plugin::Games;
 use crate::report::plot::Tone;
 use crate::report::{self, words};
 use crate::units::{Tick, text::printable};
 use eframe::egui::{Key, RichText, Sense, Slider, Ui, vec2};
+use std::path::Path;
 use std::thread::{self, JoinHandle};
 
 const FIELDS_SHOWN: usize = 60;
@@ -26,13 +29,13 @@ impl DesyncTab {
     pub fn start(&mut self, feed: &Feed, games: Games) {
         if let Some((header, events)) = feed.events().filter(|_| self.job.is_none()) {
             self.job = Some(thread::spawn(move || {
-                crate::platform::defer_this_thread();
+                platform::defer_this_thread();
                 desync::replay(&header.with_games(&games)?, &events).map_err(|error| error.to_string())
             }));
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, names: &[&str], is_demo: bool) {
+    pub fn show(&mut self, ui: &mut Ui, names: &[&str], is_demo: bool) -> Option<Wish> {
         if let Some(job) = self.job.take_if(|job| job.is_finished()) {
             self.replay = job.join().ok();
         }
@@ -40,20 +43,23 @@ impl DesyncTab {
             Some(Ok(replay)) => replay,
             Some(Err(error)) => {
                 ui.label(RichText::new(error).color(theme::palette().bad));
-                return;
+                return None;
             }
             None => {
                 ui.ctx().request_repaint_after(std::time::Duration::from_millis(100));
                 ui.label("Running it again...");
-                return;
+                return None;
             }
         };
-        let Some(desync) = &replay.desync else { return };
+        let desync = replay.desync.as_ref()?;
         let facts = words::likely(desync).into_iter().chain(report::desync::replay_facts(replay));
         facts.for_each(|fact| _ = ui.label(printable(&fact)));
+        let shrink =
+            ui.add(theme::button(ui, "Shrink")).on_hover_text("Save the smallest profile that still fails");
+        let wish = shrink.clicked().then_some(Wish::Shrink);
         let (Some(&first), Some(&last)) = (replay.states.keys().next(), replay.states.keys().next_back())
         else {
-            return;
+            return wish;
         };
         let tick = self.tick.get_or_insert(desync.tick);
         step(ui, tick, first..=last, desync.tick);
@@ -98,7 +104,27 @@ impl DesyncTab {
                 report::desync::commands_before(replay).into_iter().map(|row| (Tone::Plain, row)),
             );
         }
+        wish
     }
+}
+
+/// A job that shrinks the run so far into a new file of `folder`, and says where.
+pub fn shrinking(
+    feed: &Feed,
+    games: Games,
+    folder: &Path,
+) -> Option<impl FnOnce() -> Result<String, String> + Send + use<>> {
+    let (header, events) = feed.events()?;
+    let path = platform::new_path(folder, &format!("repro {}", platform::time_stamp()), "toml");
+    Some(move || {
+        platform::defer_this_thread();
+        let shrunk = desync::shrink(&header.with_games(&games)?, &events, None, &|_| false)
+            .map_err(|error| error.to_string())?;
+        Output::create(&path)
+            .and_then(|out| out.write(&report::desync::repro(&shrunk)))
+            .map_err(|error| error.to_string())?;
+        Ok(format!("Saved as {}. {}", path.display(), report::desync::shrunk(&shrunk)))
+    })
 }
 
 fn step(ui: &mut Ui, tick: &mut Tick, ticks: std::ops::RangeInclusive<Tick>, bad_tick: Tick) {

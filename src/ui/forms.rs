@@ -34,7 +34,7 @@ pub enum Wish {
     SaveHtml(String),
     Recommend,
     Replay,
-
+    Shrink,
     Change(Change),
     Simulate(Box<Profile>),
     /// On loopback.

@@ -9,7 +9,9 @@ use crate::demo;
 use crate::live::Stage;
 use crate::report::words;
 use crate::units::text::printable;
-use eframe::egui::{Align, CentralPanel, Frame, Layout, Panel, RichText, ScrollArea, Ui, UiBuilder};
+use eframe::egui::{
+    Align, Align2, Area, CentralPanel, Frame, Id, Layout, Panel, RichText, ScrollArea, Ui, UiBuilder,
+};
 
 pub fn show(app: &mut App, ui: &mut Ui) {
     // Clear of notches and system bars.
@@ -132,8 +134,8 @@ fn repaint_cost(app: &App, ui: &mut Ui) {
 }
 
 fn headline(app: &mut App, ui: &mut Ui) {
-    // Two verdicts at once would be taken for one.
-    if let Some(summary) = app.view.summary.as_ref().filter(|_| app.page != Some(Page::Compare)) {
+    // Above a form, a verdict that changes would move the keys. Above a comparison, it would be taken for that one's.
+    if let Some(summary) = app.view.summary.as_ref().filter(|_| app.page.is_none()) {
         app.feed.with_analysis(|analysis| banner::verdict(ui, analysis, summary));
         if banner::finding(ui, summary, app.feed.session().is_some()) {
             app.save();
@@ -145,8 +147,17 @@ fn headline(app: &mut App, ui: &mut Ui) {
     }
     if let Some(error) = &app.error {
         ui.label(RichText::new(error).color(theme::palette().bad));
-    } else if let Some((notice, _)) = &app.notice {
+    } else if let Some((notice, f64::MAX)) = &app.notice {
         ui.label(notice);
+    } else if let Some((notice, _)) = &app.notice {
+        // One that passes would move every control twice, so it floats.
+        Area::new(Id::unique("notice")).anchor(Align2::CENTER_BOTTOM, [0.0, -12.0]).interactable(false).show(
+            ui.ctx(),
+            |ui| {
+                ui.set_max_width(ui.ctx().content_rect().width() - 32.0);
+                Frame::popup(ui.style()).show(ui, |ui| ui.label(notice))
+            },
+        );
     }
 }
 
@@ -234,7 +245,9 @@ fn tabs(analysis: &Analysis, view: &mut View, running: bool, one_column: bool, u
             wish = wish.take().or(asked);
         }
         Tab::Desync => {
-            desync.show(ui, &analysis.header().profile.names(), analysis.header().game == demo::id())
+            let asked =
+                desync.show(ui, &analysis.header().profile.names(), analysis.header().game == demo::id());
+            wish = wish.take().or(asked);
         }
         Tab::Commands => lives.show(ui, analysis),
         Tab::Versus => {

@@ -7,7 +7,7 @@ use crate::analysis::{Analysis, PeerSummary, SegmentSummary, Summary};
 use crate::platform::{self, Scope};
 use crate::report::plot::{self, Tone};
 use crate::report::{figure, tuning};
-use crate::tune::{self, Progress, Tuning};
+use crate::tune::{self, Limit, Progress, Tuning};
 use crate::units::{MAX_PEERS, Span, text::printable};
 use eframe::egui::{ProgressBar, RichText, Ui};
 use egui_plot::{Line, MarkerShape, Plot, PlotBounds, Points};
@@ -125,6 +125,9 @@ impl Recommend {
                 .size(15.0)
                 .color(theme::tone(tuning::tone(result))),
         );
+        if result.limits.contains(&Limit::Smoothness) && !self.other_intervals {
+            ui.label("A longer interval may be smooth. Tick the box above, and search again.");
+        }
         let applied = self.applied.and_then(|count| {
             summary.segments.iter().skip(count).find(|segment| segment.settings == result.recommended)
         });

@@ -419,6 +419,12 @@ fn the_ticks_around_a_desync_are_stepped_through_side_by_side() {
     assert!(app.says("After tick 11 the states agree."));
     (0..2).for_each(|_| app.click("Forward"));
     assert!(app.says("After tick 13, "));
+
+    app.click("Shrink");
+    app.until(|app| app.says("Saved as ") && app.says("the shrunk profile gives a desync"));
+    let mut files = app.folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let repro = files.find(|path| path.file_name().unwrap().to_string_lossy().starts_with("repro-")).unwrap();
+    assert!(crate::sim::simulate(&feed::load_profile(&repro).unwrap()).desync.is_some());
 }
 
 fn on_a_phone() -> Window {
@@ -437,10 +443,14 @@ fn hosting(profile: &str, address: std::net::SocketAddr) -> Session {
 #[test]
 fn a_phone_joins_with_no_keyboard() {
     let (host, mut app) = (hosting("", ([127, 0, 0, 1], 0).into()), on_a_phone());
+    app.until(|app| app.says("Protocol: strict"));
     app.click("Join");
+    assert!(!app.says("Protocol: strict"), "nothing that changes stands above the keys");
     let type_in = |app: &mut Window, text: &str| text.chars().for_each(|key| app.click(&key.to_string()));
-    type_in(&mut app, &format!("{}9", host.invitation().unwrap().addresses[0]));
+    let address = host.invitation().unwrap().addresses[0].to_string();
+    type_in(&mut app, &format!("{address}9"));
     app.click("Delete");
+    assert!(app.ui.query_all_by_value(&address).next().is_some());
     app.click("Next");
     type_in(&mut app, "102938");
     app.click("Connect");
