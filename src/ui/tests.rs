@@ -61,8 +61,9 @@ impl Window {
         self.ui.query_all_by_label_contains(text).next().is_some()
     }
 
+    /// Not by its place, which a live verdict above it can change between two frames.
     fn click(&mut self, button: &str) {
-        self.ui.get_by_role_and_label(Role::Button, button).click();
+        self.ui.get_by_role_and_label(Role::Button, button).click_accesskit();
         self.ui.run_steps(3);
     }
 
@@ -174,7 +175,7 @@ fn two_apps_pair_and_each_slider_acts_on_both() {
 fn the_link_sliders_impair_a_real_link_and_say_so() {
     let mut app = playing("");
     app.until(|app| app.says("Measured on a real link"));
-    app.ui.get_by_label("Emulated link impairment").click();
+    app.ui.get_by_label("Emulated link impairment").click_accesskit();
     app.ui.run_steps(5);
     app.fill(Role::SpinButton, "Added delay, each way", "40");
     app.ui.key_press(Key::Enter);
@@ -192,7 +193,7 @@ fn a_click_on_the_field_is_a_command_that_waits_for_the_delay() {
     app.until(|app| app.says("Feel the delay"));
     assert!(app.says("asked 50 Hz, can reach 60 Hz") && app.says("vsync pacer (emulated)"));
     assert_eq!(app.analysis(|analysis| analysis.header().devices[0].refresh_hz), Some(120.0));
-    app.click("Game field");
+    app.ui.get_by_role_and_label(Role::Button, "Game field").click();
     let latency = |app: &Window| app.analysis(|analysis| analysis.summary().peers[0].command_latency_ms);
     app.until(|app| latency(app).is_some());
     assert!(latency(&app).is_some_and(|stats| stats.count == 1 && stats.min > 120.0));
@@ -221,7 +222,7 @@ fn a_desync_raises_a_banner_whose_button_saves_a_capture_that_opens() {
 fn a_hitch_is_one_click_from_its_cause_and_freezing_the_view_leaves_the_run_going() {
     let mut app = playing("event = [{ kind = 'freeze', peer = 'b', at = '300ms', for = '900ms' }]");
     app.until(|app| app.says(", freeze, b"));
-    app.ui.get_all_by_label_contains(", freeze, b").next().unwrap().click();
+    app.ui.get_all_by_label_contains(", freeze, b").next().unwrap().click_accesskit();
     app.until(|app| app.says("Cause: freeze; the thread was not running."));
     let (range, reached) = (app.ui.state().view.plots.axis.range(), app.analysis(Analysis::reached));
     app.until(|app| app.analysis(Analysis::reached) > reached);
@@ -356,7 +357,7 @@ fn a_live_run_is_saved_as_a_profile_and_compared_with_another() {
     assert!(app.says("round_trip_ms.p50") && app.says("link.delay"));
     app.click("Make baseline");
     assert!(app.says("Baseline: far.toml"));
-    app.ui.get_all_by_label("Simulate").next().unwrap().click();
+    app.ui.get_all_by_label("Simulate").next().unwrap().click_accesskit();
     app.until(|app| app.says("Simulated in virtual time. Models: the observed link of b"));
 }
 
@@ -410,6 +411,7 @@ fn a_recommendation_is_found_while_the_run_goes_on_and_is_measured_once_applied(
 fn the_ticks_around_a_desync_are_stepped_through_side_by_side() {
     let mut app = playing("fault = [{ kind = 'uninitialised', tick = 12 }]");
     app.until(|app| app.says("The run is being kept in") && app.says("Desync on tick 12"));
+    app.until(|app| app.analysis(|analysis| analysis.summary().peers.iter().all(|peer| peer.ticks > 20)));
     app.click("Desync");
     app.until(|app| app.says("After tick 12, 1 field differs."));
     assert!(app.says("Likely kind: uninitialised") && app.says("b left the path") && app.says(".goal_y"));
