@@ -337,9 +337,7 @@ impl App {
             Wish::SaveHtml(page) => {
                 return self.in_background(move || {
                     let path = platform::new_path(&folder, "comparison", "html");
-                    Output::create(&path)
-                        .and_then(|out| out.write(&page))
-                        .map_err(|error| error.to_string())?;
+                    feed::write(&path, &page)?;
                     Ok(Done::Say(format!("Saved as {}", path.display())))
                 });
             }
@@ -360,9 +358,7 @@ impl App {
         self.in_background(move || {
             let (mut run, path) = (gather()?, platform::new_path(&folder, &name, "toml"));
             run.profile.name = Some(name).filter(|name| !name.is_empty()).or(run.profile.name);
-            Output::create(&path)
-                .and_then(|out| out.write(&timing::file(&run)))
-                .map_err(|error| error.to_string())?;
+            feed::write(&path, &timing::file(&run))?;
             Ok(Done::Saved(path))
         });
     }

@@ -1,12 +1,12 @@
 //! The Desync tab: the ticks around the bad one, with each peer's world and the fields that differ.
 
-use super::feed::Feed;
+use super::feed::{self, Feed};
 use super::forms::Wish;
 use super::{feel, theme};
 use crate::analysis::{Fields, differing};
 use crate::demo::Scene;
 use crate::desync::{self, Replay};
-use crate::platform::{self, Output};
+use crate::platform;
 use crate::plugin::Games;
 use crate::report::plot::Tone;
 use crate::report::{self, words};
@@ -120,9 +120,7 @@ pub fn shrinking(
         platform::defer_this_thread();
         let shrunk = desync::shrink(&header.with_games(&games)?, &events, None, &|_| false)
             .map_err(|error| error.to_string())?;
-        Output::create(&path)
-            .and_then(|out| out.write(&report::desync::repro(&shrunk)))
-            .map_err(|error| error.to_string())?;
+        feed::write(&path, &report::desync::repro(&shrunk))?;
         Ok(format!("Saved as {}. {}", path.display(), report::desync::shrunk(&shrunk)))
     })
 }

@@ -72,6 +72,10 @@ pub fn load_profile(path: &Path) -> Result<Profile, InputError> {
     Ok(platform::profile_source(path)?.parse(&[])?)
 }
 
+pub fn write(path: &Path, text: &str) -> Result<(), String> {
+    platform::Output::create(path).and_then(|out| out.write(text)).map_err(|error| error.to_string())
+}
+
 pub fn simulate(profile: Profile) -> Opening {
     Opening::Capture(Box::new(sim::analyse(Analysis::with_plots(sim::header(profile)))), None, Vec::new())
 }
