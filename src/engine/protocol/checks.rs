@@ -99,3 +99,45 @@ impl Checks {
         }
     }
 }
+
+/// Shortens a state hash to the 32 bits that a check carries. It hashes the value again, because a game's own hash may
+/// vary in only a few of its bits.
+pub fn short_hash(hash: Hash) -> Hash {
+    Hash(xxhash_rust::xxh3::xxh3_64(&hash.0.to_le_bytes()) >> 32)
+}
+
+/// Tracks the delivery of our newest state hash, which is repeated until the neighbour confirms a datagram that carried
+/// it.
+#[derive(Clone, Copy)]
+pub struct SentCheck {
+    pub tick: Tick,
+    /// A bit set of the datagrams that carried the hash: bit n stands for sequence number `first` + n.
+    pub carriers: u128,
+    /// The sequence number that bit 0 of `carriers` stands for.
+    pub first: u64,
+    pub has_arrived: bool,
+}
+
+impl SentCheck {
+    /// The bit of `carriers` for datagram `number`, or `None` if that is outside the 128 that are tracked.
+    fn bit(&self, number: u64) -> Option<u128> {
+        1_u128.checked_shl(number.checked_sub(self.first)?.try_into().ok()?)
+    }
+
+    /// Notes that the datagram with sequence number `number` carries the hash. If that is outside the 128 numbers that
+    /// `carriers` tracks, tracking restarts from it.
+    pub fn mark_sent_in(&mut self, number: u64) {
+        match self.bit(number) {
+            Some(bit) => self.carriers |= bit,
+            None => {
+                self.first = number;
+                self.carriers = 1;
+            }
+        }
+    }
+
+    /// Notes that the neighbour echoed datagram `number`, which confirms the hash if that datagram carried it.
+    pub fn hear_echo(&mut self, number: u64) {
+        self.has_arrived |= self.bit(number).is_some_and(|bit| self.carriers & bit != 0);
+    }
+}

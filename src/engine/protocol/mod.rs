@@ -3,6 +3,7 @@
 //! Each protocol is one folder, with a [`MainLoop`] that runs it and a [`Description`] that tells the rest of stepgauge
 //! how it behaves. The two matches in this file are the only places that choose between protocols.
 
+mod auto;
 mod checks;
 mod classic;
 mod description;

@@ -4,8 +4,6 @@
 //! tick when it promises to issue no more commands for it, and a tick is *complete* once every peer has sealed it and
 //! those commands have arrived. docs/strict.md describes the protocol.
 
-mod arrivals;
-mod auto;
 mod description;
 mod drift;
 mod main_loop;

@@ -1,9 +1,9 @@
 //! What a strict peer knows about each peer that it talks to directly.
 
-use super::arrivals::Arrivals;
 use super::drift::Lead;
 use super::outgoing::Outgoing;
 use crate::engine::protocol::echoes::Echoes;
+use crate::engine::transport::Arrivals;
 use crate::model::units::{MAX_PEERS, PeerId, Span, Time};
 
 /// A peer that this peer exchanges datagrams with: the host for a joiner, and each joiner for the host.

@@ -1,10 +1,9 @@
 //! Writing the strict protocol's datagrams. Each send repeats everything that is unacknowledged, so a loss costs one
 //! send period and no round trip.
 
-use super::outgoing::SentCheck;
 use super::state::Strict;
 use super::wire::{Head, Item};
-use crate::engine::protocol::checks::Mismatch;
+use crate::engine::protocol::checks::{Mismatch, SentCheck};
 use crate::engine::transport;
 use crate::engine::transport::{ENVELOPE_BYTES, MAX_PAYLOAD};
 use crate::model::units::{HOST, PeerId, Span, Time, WithPeerIds};

@@ -1,11 +1,10 @@
 //! One peer's state under the strict protocol. `send` and `receive` add the methods that write and read datagrams.
 
-use super::auto::AutoDelay;
 use super::drift::Reading;
 use super::neighbour::Neighbour;
 use super::stream::{Body, CommandStream, Entry};
-use super::wire::short_hash;
-use crate::engine::protocol::checks::{Checks, Mismatch};
+use crate::engine::protocol::auto::AutoDelay;
+use crate::engine::protocol::checks::{Checks, Mismatch, short_hash};
 use crate::model::event::{Bytes, EndReason, Hash, Kind, Log, QUEUE_CAPACITY};
 use crate::model::settings::{Change, DriftControl, Settings};
 use crate::model::units::{HOST, PeerId, Span, Tick, Time};

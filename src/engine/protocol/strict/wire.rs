@@ -2,7 +2,7 @@
 //!
 //! The live driver puts one byte before the payload, which names the link, and a MAC after it.
 
-use crate::model::event::{EndReason, Hash};
+use crate::model::event::EndReason;
 use crate::model::units::Tick;
 use serde::{Deserialize, Serialize};
 
@@ -62,12 +62,6 @@ pub enum Item<'a> {
     /// How far the host is ahead of the slowest other joiner. It is sent only while the delay is automatic and drift
     /// control is off.
     HostLead { lead_us: u32 },
-}
-
-/// Shortens a state hash to the 32 bits that a check carries. It hashes the value again, because a game's own hash may
-/// vary in only a few of its bits.
-pub fn short_hash(hash: Hash) -> Hash {
-    Hash(xxhash_rust::xxh3::xxh3_64(&hash.0.to_le_bytes()) >> 32)
 }
 
 /// Decodes a datagram into its header and an iterator over its items. Returns `None` if the header is malformed. A

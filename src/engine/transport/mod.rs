@@ -1,5 +1,9 @@
 //! What the packets of every protocol share: the wire version, the limits on size, and the encoding.
 
+mod arrivals;
+
+pub use arrivals::Arrivals;
+
 use crate::model::settings::Change;
 use serde::Serialize;
 
