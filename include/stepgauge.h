@@ -155,11 +155,24 @@ typedef struct StepgaugeRecording {
   uint32_t players;
   // The game's nominal tick rate.
   double ticks_per_second;
-  // The number of ticks between issuing a command and running it.
+  // The number of ticks between issuing a command and running it, or that a server's client buffers.
   uint32_t delay_ticks;
   // The seed of the game's random numbers, below 2^63. Only `stepgauge replay` needs it.
   uint64_t seed;
 } StepgaugeRecording;
+
+// The kind of netcode that a recorded game has. A zeroed struct stands for a game in which every player plays, and
+// waits for the others' commands.
+typedef struct StepgaugeNetcode {
+  // NULL or "strict" if every player waits for the others' commands. "server" if player 0 is a server that sets the
+  // pace; `delay_ticks` is then the number of ticks that a client buffers.
+  const char *protocol;
+  // How a server's client catches up: "smooth", "drain", or the most ticks that it runs in a frame, such as "3". NULL
+  // stands for "smooth".
+  const char *catch_up;
+  // Not 0 if player 0 only hosts the match. It then gets no verdict.
+  uint32_t has_dedicated_host;
+} StepgaugeNetcode;
 
 // The settings that someone has chosen in `stepgauge listen`, and the tick from which every player should use them.
 typedef struct StepgaugeSettings {
@@ -167,7 +180,7 @@ typedef struct StepgaugeSettings {
   uint64_t tick;
   // The tick rate.
   double ticks_per_second;
-  // The number of ticks between issuing a command and running it.
+  // The number of ticks between issuing a command and running it, or that a server's client buffers.
   uint32_t delay_ticks;
   // The number of ticks between two comparisons of the players' states. With 0, keep the game's own.
   uint32_t check_ticks;
@@ -219,9 +232,15 @@ StepgaugeStatus stepgauge_match_receive(struct StepgaugeMatch *side,
                                         const uint8_t *datagram,
                                         size_t length);
 
-// Issues a command of 1 to 1,024 bytes, which every player will run delay_ticks after the next tick. Returns
-// STEPGAUGE_STATUS_ERROR_FULL if 50,000 commands are already waiting to run.
+// Issues a command of 1 to 1,024 bytes, which every player will run delay_ticks after the next tick, or on the tick
+// that the server puts it in. Returns STEPGAUGE_STATUS_ERROR_FULL if 50,000 commands are already waiting to run, and
+// STEPGAUGE_STATUS_ERROR_ARGUMENT on a host with plays = false.
 StepgaugeStatus stepgauge_match_issue(struct StepgaugeMatch *side, const uint8_t *command, size_t length);
+
+// On the server, gives the seat of `player` to a new match, because that player's game has been started again. Call it
+// after the last datagram of the player's old match, and before the new one sends or receives any. Returns
+// STEPGAUGE_STATUS_ERROR_ARGUMENT if the player cannot rejoin, for example because it has timed out.
+StepgaugeStatus stepgauge_match_readmit(struct StepgaugeMatch *side, uint32_t player);
 
 // Writes the match's current progress and health to `*state`.
 StepgaugeStatus stepgauge_match_state(struct StepgaugeMatch *side, struct StepgaugeMatchState *state);
@@ -251,6 +270,14 @@ StepgaugeStatus stepgauge_recorder_stream(const char *link,
                                           const char *path,
                                           const struct StepgaugeRecording *recording,
                                           struct StepgaugeRecorder **recorder);
+
+// Does the same as stepgauge_recorder_stream, and also declares the game's kind of `netcode`, unless that is NULL.
+// Every player of a match must declare the same.
+StepgaugeStatus stepgauge_recorder_open(const char *link,
+                                        const char *path,
+                                        const struct StepgaugeRecording *recording,
+                                        const struct StepgaugeNetcode *netcode,
+                                        struct StepgaugeRecorder **recorder);
 
 // Returns STEPGAUGE_STATUS_ERROR_RECORDING if the recorder has a link and its events are not reaching the listener at
 // present. stepgauge_last_error then says why. Unlike the calls that record, this one allocates.

@@ -113,7 +113,7 @@ fn no_modules_import_each_other_in_a_circle() {
 
 #[test]
 fn the_lower_layers_and_the_simulator_touch_no_clock_thread_socket_or_file() {
-    for name in ["model", "game", "engine", "formats", "analysis", "run/sim", "run/embedded.rs"] {
+    for name in ["model", "game", "engine", "formats", "analysis", "run/sim", "run/embedded"] {
         let code = code(&Path::new("src").join(name));
         for forbidden in ["thread", "net", "fs"] {
             assert!(!children_named(&code, "std").contains(forbidden), "{name} uses std::{forbidden}");

@@ -27,7 +27,7 @@ named!(
 pub struct Costs {
     /// The 95th percentile of command latency, on the peer where it is highest.
     pub command_latency_p95_ms: Option<f64>,
-    /// The packet rate of the peer that sends most.
+    /// The packet rate of the player that sends most.
     pub packets_per_second: Option<f64>,
     /// The longest that a desync can go unnoticed.
     pub desync_detection_ms: Option<f64>,
@@ -71,15 +71,16 @@ impl Costs {
     }
 }
 
-/// The mean latency of a command that is issued at a random instant, if every tick runs when it is due.
+/// The mean latency of a command that is issued at a random instant, if every tick runs when it is due. Where a server
+/// sets the pace, the round trip to it comes on top.
 pub fn nominal_latency_ms(settings: &Settings) -> f64 {
-    (f64::from(settings.delay_ticks) + 0.5) * 1e3 / settings.interval.hz()
+    (f64::from(settings.margin_ticks()) + 0.5) * 1e3 / settings.interval.hz()
 }
 
 /// The longest that a desync can go unnoticed: the wait for the next check, plus the longest that the check's hash can
 /// take to arrive without causing a stall.
 pub fn desync_detection(settings: &Settings) -> Span {
-    settings.interval.exact().times(u64::from(settings.check_ticks + settings.delay_ticks + 1)).rounded()
+    settings.interval.exact().times(u64::from(settings.check_ticks + settings.margin_ticks() + 1)).rounded()
 }
 
 impl Summary {
@@ -96,8 +97,8 @@ impl Summary {
         };
         let timed =
             self.peers.iter().filter_map(|peer| peer.stats(Quantity::CommandLatency)).map(|stats| stats.p95);
-        let packets =
-            self.peers.iter().filter(|peer| peer.has(Field::PacketsSent)).map(|peer| peer.packets_sent);
+        let players = self.peers.iter().filter(|peer| peer.plays);
+        let packets = players.filter(|peer| peer.has(Field::PacketsSent)).map(|peer| peer.packets_sent);
         // Where no command was timed, the delay stands for the latency only if ticks ran when they were due.
         let ran_as_set = self.smooth == Some(true)
             && self.settings.protocol.description().scheduling == Scheduling::AfterExactDelay;

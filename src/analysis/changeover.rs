@@ -2,7 +2,8 @@
 //!
 //! Three things outlast a change of settings. The first ticks wait for commands that were sent under the old delay,
 //! over the old link. Time that was lost earlier is made up by running fast. Drift that built up earlier is corrected.
-//! A segment's figures include all three, since they happened. Its verdict leaves them out.
+//! A segment's figures include all three, since they happened. Its verdict leaves them out, as it does the wait or the
+//! burst with which a server's client resizes its buffer.
 
 use super::hitch::{Cause, Gap};
 use crate::engine::pacer::Pace;
@@ -24,6 +25,8 @@ pub struct Grace {
     last_tick: Tick,
     /// The longest gap between ticks that can be blamed on the previous segment.
     longest_gap: Span,
+    /// Whether clients resize their buffers in this period, so that none of its gaps is typical of the segment.
+    pub resizes_buffer: bool,
 }
 
 impl Grace {
@@ -31,12 +34,18 @@ impl Grace {
     /// longest gap of the previous segment.
     pub fn new(from_tick: Tick, old: &Settings, new: &Settings, longest_before: Span) -> Self {
         // A longer delay in the segment before cannot make this one wait for longer.
-        let ticks = u64::from(old.delay_ticks.min(new.delay_ticks)) + EXTRA_TICKS;
+        let mut ticks = u64::from(old.margin_ticks().min(new.margin_ticks())) + EXTRA_TICKS;
+        let resizes_buffer = new.protocol.description().is_server_paced() && old.margin() != new.margin();
+        if resizes_buffer {
+            ticks += ((old.margin() - new.margin()).max(Span::ZERO).0 / new.interval.span().0) as u64;
+        }
         // The wait is either like those before it, or is for a slower link that the new delay covers.
         let like_before = (longest_before * 2).min(LONGEST_INHERITED_GAP);
         Self {
             last_tick: from_tick.saturating_add(ticks),
-            longest_gap: like_before.max(new.delay() + new.interval.span()),
+            longest_gap: like_before
+                .max(new.margin() + new.interval.span() * (1 + i64::from(resizes_buffer))),
+            resizes_buffer,
         }
     }
 
@@ -53,6 +62,8 @@ impl Grace {
 pub struct Changeover {
     /// The gaps of the grace period in which the peer stalled. The segment's verdict leaves them out.
     pub stalled_gaps: StalledGaps,
+    /// The ticks of the grace period that ran in a burst. The verdict leaves them out too.
+    pub fast_forwards: u64,
     /// Whether the segment has had a gap that the grace period does not cover.
     is_over: bool,
     /// The time gained by running fast to make up for lost time.
@@ -85,18 +96,23 @@ pub struct StalledGaps {
 impl Changeover {
     /// Adds one gap between ticks to the totals. `pace` is the change of tick rate that the peer asked for during the
     /// gap, `stall` is how long it waited for another peer, and `hitch` is the cause if the gap was a hitch.
-    /// `is_in_grace` says whether the segment's [`Grace`] covers the gap.
+    /// `grace` is the segment's [`Grace`] if that covers the gap.
     pub fn add_gap(
         &mut self,
         gap: &Gap,
         pace: Pace,
         stall: Option<Span>,
         hitch: Option<Cause>,
-        is_in_grace: bool,
+        grace: Option<Grace>,
     ) {
         let hitch_time = if hitch.is_some() { gap.excess() } else { Span::ZERO };
-        self.is_over |= !is_in_grace;
-        match stall.filter(|_| is_in_grace && hitch.is_none_or(|cause| cause == Cause::Network)) {
+        self.is_over |= grace.is_none();
+        let excused_stall = match grace {
+            Some(grace) if grace.resizes_buffer => Some(stall.unwrap_or_default()),
+            Some(_) if hitch.is_none_or(|cause| cause == Cause::Network) => stall,
+            _ => None,
+        };
+        match excused_stall {
             Some(stall) => {
                 let gaps = &mut self.stalled_gaps;
                 gaps.count += 1;

@@ -33,7 +33,7 @@ impl CommandTimelines {
     pub fn add(&mut self, event: &Event, time: Time) {
         let (issuer, number, stage, tick, target_tick) = match event.kind {
             Kind::Issued { number, tick, target_tick } => {
-                (event.peer, number, Stage::Issued, Some(tick), Some(target_tick))
+                (event.peer, number, Stage::Issued, Some(tick), target_tick)
             }
             Kind::Delivered { number, .. } => (event.peer, number, Stage::Delivered, None, None),
             Kind::Handshake { stage, tick, command } => {

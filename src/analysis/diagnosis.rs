@@ -173,7 +173,7 @@ impl Analysis {
         let is_off = settings.protocol.description().stalls == Stalls::ForCommands
             && settings.drift_control == DriftControl::Off;
         let drift = summary.stats(Quantity::Drift).filter(|_| is_off && summary.stall_share > Some(0.0))?;
-        let delay_ms = settings.delay().as_ms();
+        let delay_ms = settings.margin().as_ms();
         (drift.mean > (delay_ms / 4.0).max(1.0)).then(|| {
             let text = format!(
                 "Drift control is off, so nothing holds {} back but stalls. It ran {:.0} ms ahead on average, which \
@@ -213,7 +213,11 @@ impl Analysis {
         let segment = &self.segments[index];
         let interval = segment.settings.interval;
         let rate = 1.0 / reach.period.as_secs() / interval.hz();
-        let outcome = if (rate - 1.0).abs() > 0.01 {
+        // A client runs as many ticks in a frame as the server's pace needs, whatever the rate of its frames.
+        let keeps_real_time = segment.settings.protocol.description().is_server_paced();
+        let outcome = if keeps_real_time && (rate - 1.0).abs() > 0.01 {
+            format!("frames come at {}, so some of them run no tick or two", interval_and_rate(reach.hz))
+        } else if (rate - 1.0).abs() > 0.01 {
             format!(
                 "{} achieved unless something holds it back, which is speed {rate:.2}",
                 interval_and_rate(reach.hz)

@@ -47,12 +47,12 @@ pub use flaw::{Diagnosis, Flaw};
 pub use hitch::Cause;
 pub use incident::{Incident, IncidentList, PacketTrouble};
 pub use metrics::{Line, Quantity};
-pub use packet_log::Fate;
+pub use packet_log::{Fate, QuickestTransit};
 pub use range::{PeerInRange, RangeFigures, RangeSums};
 pub use sample::{Fact, Sample};
 pub use segment::Segment;
 pub use series::Bucket;
-pub use smoothness::{MAX_HITCH_SHARE, Smoothness};
+pub use smoothness::{MAX_FAST_FORWARD_SHARE, MAX_HITCH_SHARE, Smoothness};
 pub use states::Desync;
 pub use stream::Analysis;
 pub use summary::{

@@ -2,6 +2,7 @@
 
 use crate::formats::capture::Header;
 use crate::model::event::{Event, Kind};
+use crate::model::settings::Settings;
 use crate::model::units::{HOST, PeerId, Span, Time};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -41,9 +42,34 @@ impl Packet {
         if let Fate::Arrived(arrived) = self.fate { Some(arrived - self.sent) } else { None }
     }
 
-    /// Whether the packet took longer than the command `delay`, so that no command in it could have been in time.
-    pub fn is_late(&self, delay: Span) -> bool {
-        self.transit() > Some(delay)
+    /// Whether the packet took so long that nothing in it could have been in time: longer than the command delay, or
+    /// longer than a client's buffer beyond the `quickest` packet on its way.
+    pub fn is_late(&self, settings: &Settings, quickest: Span) -> bool {
+        let unavoidable =
+            if settings.protocol.description().is_server_paced() { quickest } else { Span::ZERO };
+        self.transit() > Some(unavoidable + settings.margin())
+    }
+}
+
+/// Follows the shortest recent transit of the packets of one direction, which are given to it in order.
+#[derive(Default)]
+pub struct QuickestTransit {
+    /// The shortest transit in the current period and in the one before it.
+    periods: [Option<Span>; 2],
+    period_ends: Time,
+}
+
+impl QuickestTransit {
+    const PERIOD: Span = Span::secs(10);
+
+    /// Takes the next packet, and returns the shortest transit among it and those shortly before it.
+    pub fn after(&mut self, packet: &Packet) -> Span {
+        if packet.sent >= self.period_ends {
+            self.periods = [None, self.periods[0]];
+            self.period_ends = packet.sent + Self::PERIOD;
+        }
+        self.periods[0] = self.periods[0].into_iter().chain(packet.transit()).min();
+        self.periods.into_iter().flatten().min().unwrap_or_default()
     }
 }
 
@@ -212,6 +238,7 @@ impl PacketLog {
             }
             Kind::Arrived { other, .. }
             | Kind::PacketArrived { other, .. }
+            | Kind::Rejoined { other }
             | Kind::Received { other, .. } => (other, event.peer),
             _ => return,
         };
@@ -224,6 +251,7 @@ impl PacketLog {
             Kind::Arrived { number, .. } | Kind::PacketArrived { number, .. } => {
                 direction.add_arrival(number, time)
             }
+            Kind::Rejoined { .. } => direction.latest_loss = (0, 0),
             Kind::Sent { packets, .. } => {
                 direction.last_counted = packets.checked_sub(1).map(|number| Entry { number, time });
             }

@@ -10,7 +10,7 @@ use super::sample::{Fact, Sample};
 use super::smoothness::{MAX_HITCH_SHARE, Smoothness};
 use super::stream::Analysis;
 use crate::model::settings::Named;
-use crate::model::units::{PeerId, Span, Time, WithPeerIds};
+use crate::model::units::{HOST, PeerId, Span, Time, WithPeerIds};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -63,6 +63,7 @@ struct PeerSums {
     time_lost: BTreeMap<Cause, Span>,
     /// The parts of stalls that lie inside the range.
     stalled: Span,
+    fast_forwards: u64,
     packets_due: i64,
     packets_lost: i64,
     /// The last tick before the end of the range, even if it was before the start: its time and its segment.
@@ -107,6 +108,7 @@ impl RangeSums {
                 *sums.time_lost.entry(cause).or_default() +=
                     gap - analysis.segments[segment].settings.interval.span();
             }
+            Fact::FastForward { .. } => sums.fast_forwards += 1,
             Fact::Stall { .. } => {}
             Fact::Loss { due, lost } => {
                 sums.packets_due = sums.packets_due.saturating_add(due);
@@ -154,6 +156,7 @@ impl PeerSums {
         let marks_stalls = !header.has_own_netcode() || record.has_stalled;
         let marks_adjustments = !header.has_own_netcode()
             || record.tallies.iter().any(|tally| tally.slowdowns + tally.speedups > 0);
+        let is_a_client = peer != HOST && header.profile.settings.protocol.description().is_server_paced();
         let smoothness = Smoothness {
             speed: self.game_time.share_of(real_time),
             hitch_share: gaps.map(|gaps| self.hitches.values().sum::<u64>() as f64 / gaps.count as f64),
@@ -163,13 +166,16 @@ impl PeerSums {
                 .share_of(during.end.min(record.reached) - during.start)
                 .filter(|_| marks_stalls)
                 .map(|share| share.min(1.0)),
+            fast_forward_share: (is_a_client && ticks > 0).then(|| self.fast_forwards as f64 / ticks as f64),
         };
         let ends_in_a_long_hitch =
             unfinished.and_then(|gap| (time_lost + gap).share_of(self.time + gap)) > Some(MAX_HITCH_SHARE);
-        let smooth = if ends_in_a_long_hitch {
+        let smooth = if !header.profile.peers[peer].plays {
+            None
+        } else if ends_in_a_long_hitch {
             Some(false)
         } else {
-            gaps.map(|_| !smoothness.hitches_too_much() && !smoothness.is_off_speed())
+            gaps.map(|_| smoothness.is_smooth())
         };
         let mut distributions: BTreeMap<_, _> =
             Quantity::ALL.iter().copied().zip(self.distributions).collect();
@@ -189,7 +195,15 @@ impl PeerSums {
             loss_share: (self.packets_due > 0)
                 .then(|| (self.packets_lost as f64 / self.packets_due as f64).clamp(0.0, 1.0)),
             stats: Quantity::of_a_run()
-                .map(|quantity| (quantity, distributions.get(&quantity).and_then(Distribution::stats)))
+                .map(|quantity| {
+                    (
+                        quantity,
+                        distributions
+                            .get(&quantity)
+                            .and_then(Distribution::stats)
+                            .map(|stats| stats.of(quantity)),
+                    )
+                })
                 .collect(),
             distributions,
         }

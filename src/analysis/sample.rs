@@ -13,6 +13,8 @@ pub enum Fact {
     Hitch { tick: Tick, gap: Span, cause: Cause },
     /// A wait for another peer that held up `tick`.
     Stall { tick: Tick, waiting_for: PeerId, length: Span },
+    /// A server's client ran `tick` in a burst, to catch up.
+    FastForward { tick: Tick },
     /// The packet loss from one sender since the previous `Loss` for that sender: `due` datagrams should have arrived,
     /// and `lost` of them did not. `lost` is negative when a reordered datagram arrives after it was counted as lost.
     Loss { due: i64, lost: i64 },

@@ -2,6 +2,7 @@
 
 use super::commands::{CommandOrder, CommandTimelines};
 use super::history::History;
+use super::metrics::{Chart, charts};
 use super::packet_log::PacketLog;
 use super::record::Record;
 use super::sample::Sample;
@@ -15,7 +16,7 @@ use crate::engine::protocol::Scheduling;
 use crate::formats::capture::{CaptureError, Header, Reader};
 use crate::model::event::{EndReason, Event, Kind};
 use crate::model::settings::{Change, Impairment, Settings};
-use crate::model::units::{MAX_PEERS, PeerId, Tick, Time};
+use crate::model::units::{HOST, MAX_PEERS, PeerId, Tick, Time};
 use std::collections::{BTreeMap, VecDeque};
 
 /// The most ticks, commands and packets that may be buffered while they wait for a slower peer's events. It bounds the memory
@@ -76,7 +77,7 @@ impl Analysis {
                 .collect(),
             records: PeerId::all(peers).map(|peer| Record::new(&header, peer)).collect(),
             segments: vec![Segment::new(&header, Tick::ZERO, Time::ZERO, profile.settings, profile.link)],
-            tracks: Tracks::new(peers),
+            tracks: Tracks::new(peers, profile.settings.protocol.description().is_server_paced()),
             transits: header.has_own_netcode().then(|| Transits::new(peers)),
             states: States::new(peers),
             command_order: CommandOrder::default(),
@@ -156,6 +157,11 @@ impl Analysis {
         &self.header
     }
 
+    /// The charts that this run has, from top to bottom.
+    pub fn charts(&self) -> Vec<&'static Chart> {
+        charts(self.header.profile.settings.protocol)
+    }
+
     pub fn segments(&self) -> &[Segment] {
         &self.segments
     }
@@ -218,6 +224,7 @@ impl Analysis {
             }
             Kind::Pause { .. } => self.mark(time, Mark::Pause { peer }),
             Kind::Resume { .. } => self.mark(time, Mark::Resume { peer }),
+            Kind::Rejoined { other } if peer == HOST => self.mark(time, Mark::Rejoined { peer: other }),
             Kind::Left { other, tick, reason } if !self.has_left(other) => {
                 self.departures.insert(other, Left { tick, reason });
                 self.states.peer_left(other, tick);

@@ -32,6 +32,9 @@ pub struct Tally {
     // The times and gaps from here on leave out the warm-up.
     pub gaps: u64,
     pub hitches: u64,
+    /// The number of ticks that a client ran from its buffer, and how many of those ran in a burst.
+    pub client_ticks: u64,
+    pub fast_forwards: u64,
     /// The time by which hitches exceeded the interval.
     pub hitch_time: Span,
     /// The hitch time of each cause, indexed by `Cause as usize`.
@@ -82,6 +85,8 @@ impl Tally {
             (&mut self.bytes, other.bytes),
             (&mut self.gaps, other.gaps),
             (&mut self.hitches, other.hitches),
+            (&mut self.client_ticks, other.client_ticks),
+            (&mut self.fast_forwards, other.fast_forwards),
             (&mut self.datagrams_due, other.datagrams_due),
             (&mut self.datagrams_received, other.datagrams_received),
         ];
@@ -119,6 +124,8 @@ impl Tally {
             hitch_share: (gaps > 0).then(|| (self.hitches - left_out.hitches) as f64 / gaps as f64),
             hitch_time_share: (self.hitch_time - left_out.hitch_time).share_of(time),
             stall_share: (self.stalled - left_out.stall_time).share_of(time + self.stalled_after),
+            fast_forward_share: (self.client_ticks > 0)
+                .then(|| (self.fast_forwards - changeover.fast_forwards) as f64 / self.client_ticks as f64),
         }
     }
 }

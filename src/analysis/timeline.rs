@@ -82,6 +82,10 @@ pub enum Mark {
     Left {
         peer: PeerId,
     },
+    /// `peer` was started again, and took its seat back.
+    Rejoined {
+        peer: PeerId,
+    },
     /// The game on `peer` marked this moment. `index` is the place of the mark among that peer's.
     Note {
         peer: PeerId,
@@ -132,6 +136,8 @@ impl Mark {
 pub struct PeerPlots {
     /// One series for each metric. It stays empty unless a chart draws that metric.
     metrics: [Series; Quantity::ALL.len()],
+    /// The values of [`Line::FastForward`].
+    fast_forwards: Series,
     /// The values of [`Line::Requested`].
     requested: Series,
     /// The values of [`Line::Achieved`].
@@ -170,6 +176,7 @@ impl PeerPlots {
         match line {
             Line::Of(quantity) => &self.metrics[quantity as usize],
             Line::Requested => &self.requested,
+            Line::FastForward => &self.fast_forwards,
             Line::Achieved => &self.achieved,
             Line::Hitch => &self.hitch_gaps,
         }
@@ -179,6 +186,7 @@ impl PeerPlots {
         let series = match line {
             Line::Of(quantity) => &mut self.metrics[quantity as usize],
             Line::Requested => &mut self.requested,
+            Line::FastForward => &mut self.fast_forwards,
             Line::Achieved => &mut self.achieved,
             Line::Hitch => &mut self.hitch_gaps,
         };

@@ -53,6 +53,8 @@ pub enum Awaited {
     Commands { delay_ticks: u32 },
     /// A check from the other peer, after none had come for at least `ticks` ticks.
     Checks { ticks: u64 },
+    /// The tick itself, which the server sends just before it runs it.
+    ServersTick,
 }
 
 /// A stall that held up a tick.
@@ -156,11 +158,13 @@ pub struct TickHashes {
 /// The recent ticks of all peers.
 pub struct Tracks {
     by_peer: Vec<Track>,
+    /// Whether drift is measured against the host alone, and not against the mean of all the others.
+    is_server_paced: bool,
 }
 
 impl Tracks {
-    pub fn new(peers: usize) -> Self {
-        Self { by_peer: (0..peers).map(|_| Track::default()).collect() }
+    pub fn new(peers: usize, is_server_paced: bool) -> Self {
+        Self { by_peer: (0..peers).map(|_| Track::default()).collect(), is_server_paced }
     }
 
     /// The number of ticks that are buffered, over all peers.
@@ -200,14 +204,24 @@ impl Tracks {
     /// Returns when the commands that held up the tick `stalled` were first sent, if their sender's ticks show that.
     fn commands_sent(&self, stalled: &Point) -> Option<Time> {
         let wait = stalled.wait?;
-        let Awaited::Commands { delay_ticks } = wait.awaited else { return None };
+        let delay_ticks = match wait.awaited {
+            Awaited::Commands { delay_ticks } => delay_ticks,
+            Awaited::ServersTick => 0,
+            Awaited::Checks { .. } => return None,
+        };
         let theirs = &self.by_peer[wait.other];
         Some(theirs.points[theirs.index_of(stalled.tick.checked_sub(delay_ticks.into())?)?].due())
     }
 
     /// Returns how far `peer`'s game time was ahead of the mean of the others' when the tick that `point` describes
-    /// began. Only peers that were still playing count, and the result is `None` if there were none.
+    /// began. Only peers that were still playing count, and the result is `None` if there were none. A server's
+    /// client is compared with the server alone, and the server with nobody.
     fn drift(&self, peer: PeerId, point: &Point) -> Option<Span> {
+        if self.is_server_paced {
+            return Some(
+                point.game_time - self.by_peer[HOST].game_time_at(point.time).filter(|_| peer != HOST)?,
+            );
+        }
         let mut count = 0;
         let mut sum = Span::ZERO;
         for (other, track) in self.by_peer.iter().with_peer_ids() {
@@ -237,8 +251,19 @@ impl Tracks {
             }
             Awaited::Commands { delay_ticks } => self.was_late(peer, point, &wait, delay_ticks.into())?,
             Awaited::Checks { ticks } => self.stood_still(point, &wait, ticks)?,
+            Awaited::ServersTick => self.server_was_late(point, &wait)?,
         };
         was_late.then_some(segment)
+    }
+
+    /// Whether `wait`, a client's stall before the tick `stalled`, came from the server sealing that tick late. A buffer
+    /// hides a short lateness, so it did if the lateness is more than half of the stall. `None` if the server's events
+    /// cannot tell.
+    fn server_was_late(&self, stalled: &Point, wait: &Wait) -> Option<bool> {
+        let server = &self.by_peer[HOST];
+        let index = server.index_of(stalled.tick)?;
+        let (before, sealed) = (server.points[index.checked_sub(1)?], server.points[index]);
+        Some(sealed.time - before.time - before.interval > wait.stall / 2)
     }
 
     /// Whether the host, which relays the joiners' commands, was held up by its own device for most of `wait`. `relay_time`

@@ -4,11 +4,11 @@
 //! live runs use this same code, so a prediction is about the code that was measured.
 
 use crate::engine::pacer::{Frame, Pacer, Schedule};
-use crate::engine::protocol::{self, MainLoop, Reception};
-use crate::engine::stepper::{Bot, History, PlannedAction, Setup, Stepper};
+use crate::engine::protocol::{self, MainLoop, OverKcp, Reception};
+use crate::engine::stepper::{Bot, BotSettings, History, PlannedAction, Setup, Stepper};
 use crate::game::Rules;
 use crate::model::event::{Absence, Bytes, Condition, EndReason, Kind, Log, QUEUE_CAPACITY, Refused};
-use crate::model::settings::Change;
+use crate::model::settings::{Change, Transport};
 use crate::model::units::{Exact, PeerId, Span, Tick, Time};
 
 /// How often a peer records its packet and byte counts.
@@ -27,6 +27,10 @@ const HEARTBEAT: Span = Span::millis(40);
 pub struct Peer<G> {
     stepper: Stepper<G>,
     main_loop: Box<dyn MainLoop<G>>,
+    /// What stands between the main loop and its datagrams under `transport = "kcp"`.
+    kcp: Option<OverKcp>,
+    /// False on a dedicated host, which issues no commands.
+    plays: bool,
     /// The profile's planned actions that have yet to happen, latest first, so that the next can be popped.
     script: Vec<(Time, PlannedAction)>,
     /// When the packet and byte counts are next recorded.
@@ -63,28 +67,34 @@ impl<G: Rules> Peer<G> {
     pub fn new(mut setup: Setup, pacer: Box<dyn Pacer>, game: G) -> Self {
         let start = setup.starts[setup.me];
         let history = History::new(setup.settings.history_ticks, &game);
+        let plays = setup.plays();
+        let habits = if plays { std::mem::take(&mut setup.habits) } else { BotSettings::default() };
         let mut stepper = Stepper {
             game,
             pacer,
             schedule: Schedule::new(start, setup.settings.interval),
             history,
-            bot: Bot::new(std::mem::take(&mut setup.habits), setup.seed, setup.me, start),
+            bot: Bot::new(habits, setup.seed, setup.me, start),
             log: Log::with_capacity(QUEUE_CAPACITY),
             start,
             work: setup.work,
             check_work: setup.check_work,
             tick: Tick::ZERO,
+            segment: 0,
             frame: Frame::default(),
             idle_since: start,
             free_at: start,
         };
         let main_loop = protocol::start(&setup, &mut stepper);
+        let kcp = (setup.settings.transport == Transport::Kcp).then(|| OverKcp::new(&setup));
         let mut script = setup.script;
         script.sort_by_key(|&(at, _)| at);
         script.reverse();
         Self {
             stepper,
             main_loop,
+            kcp,
+            plays,
             script,
             next_report: start + REPORT_EVERY,
             freeze_threshold: FREEZE_THRESHOLD,
@@ -115,7 +125,7 @@ impl<G: Rules> Peer<G> {
     /// Whether an arriving packet could make `poll_deadline` earlier. If so, the caller has to stop waiting when a
     /// packet arrives.
     pub fn wakes_on_packets(&self) -> bool {
-        self.main_loop.wakes_on_packets()
+        self.main_loop.wakes_on_packets() || self.kcp.is_some()
     }
 
     /// Whether the time of the next frame is unknown until a real display or timer calls back.
@@ -164,6 +174,9 @@ impl<G: Rules> Peer<G> {
             return Time::NEVER;
         }
         let mut next = self.script.last().map_or(Time::NEVER, |&(at, _)| at);
+        if let Some(kcp) = &self.kcp {
+            next = next.min(kcp.deadline());
+        }
         if self.main_loop.awaits_callback() {
             next = next.min(self.stepper.free_at.max(self.last_callback) + HEARTBEAT);
         }
@@ -186,6 +199,9 @@ impl<G: Rules> Peer<G> {
             Some(reason) => self.stop(now, reason),
             None if self.stepper.game.has_failed() => self.stop(now, EndReason::Torn),
             None => self.report_mismatch(now),
+        }
+        if let Some(kcp) = &mut self.kcp {
+            kcp.follow_segments(now, self.stepper.segment, &mut self.stepper.log);
         }
     }
 
@@ -225,7 +241,10 @@ impl<G: Rules> Peer<G> {
         self.notice_oversleep(arrived);
         let timed = !self.may_have_waited(arrived);
         let logged = self.stepper.log.len();
-        let reception = self.main_loop.receive(&mut self.stepper, arrived, timed, from, payload);
+        let reception = match &mut self.kcp {
+            Some(kcp) => kcp.receive(&mut *self.main_loop, &mut self.stepper, arrived, timed, from, payload),
+            None => self.main_loop.receive(&mut self.stepper, arrived, timed, from, payload),
+        };
         self.refused.replayed += u64::from(reception == Reception::Replayed);
         self.refused.malformed += u64::from(reception == Reception::Malformed);
         if self.ended.is_some() {
@@ -257,8 +276,11 @@ impl<G: Rules> Peer<G> {
     }
 
     /// Queues a command that the player issued at `issued`. The main loop picks it up when it next polls for input.
+    /// A host that does not play ignores it.
     pub fn handle_command(&mut self, issued: Time, bytes: Bytes) {
-        self.stepper.bot.add_player_command(issued, bytes);
+        if self.plays {
+            self.stepper.bot.add_player_command(issued, bytes);
+        }
     }
 
     /// Requests a change of settings. The protocol decides the tick on which it takes effect for all peers.
@@ -290,6 +312,23 @@ impl<G: Rules> Peer<G> {
         }
     }
 
+    /// Tells the host that `other` has been started again and takes its seat back. Returns false if the protocol does
+    /// not allow that, or if that peer has left for good.
+    pub fn handle_return(&mut self, now: Time, other: PeerId) -> bool {
+        if self.ended.is_some() {
+            return false;
+        }
+        self.report_traffic(now);
+        if !self.main_loop.readmit(&mut self.stepper, now, other) {
+            return false;
+        }
+        if let Some(kcp) = &mut self.kcp {
+            kcp.restart(other);
+        }
+        self.stepper.log.push_back((now, Kind::Rejoined { other }));
+        true
+    }
+
     /// Stops the peer from running ticks and sending. Datagrams still in flight are counted until `finish` is called.
     pub fn stop(&mut self, now: Time, reason: EndReason) {
         if self.ended.is_none() {
@@ -313,7 +352,13 @@ impl<G: Rules> Peer<G> {
 
     /// Writes the next packet to send into `out` and returns its recipient, or `None` if there is nothing to send.
     pub fn poll_send(&mut self, now: Time, out: &mut Vec<u8>) -> Option<PeerId> {
-        if self.is_active() { self.main_loop.poll_send(&self.stepper, now, out) } else { None }
+        if !self.is_active() {
+            return None;
+        }
+        match &mut self.kcp {
+            Some(kcp) => kcp.poll_send(&mut *self.main_loop, &self.stepper, now, out),
+            None => self.main_loop.poll_send(&self.stepper, now, out),
+        }
     }
 
     /// Takes the oldest event that the peer has recorded and the caller has not yet collected.
@@ -362,6 +407,9 @@ impl<G: Rules> Peer<G> {
     fn report_traffic(&mut self, now: Time) {
         self.next_report = now + REPORT_EVERY;
         self.main_loop.report_traffic(now, &mut self.stepper.log);
+        if let Some(kcp) = &mut self.kcp {
+            kcp.report_traffic(now, &mut self.stepper.log);
+        }
         if self.refused.total() > 0 {
             self.stepper.log.push_back((now, Kind::Refused(self.refused)));
         }

@@ -70,6 +70,7 @@ pub fn in_unit(value: Option<f64>, unit: Unit) -> String {
         Unit::Percent => percent(value.map(|percent| percent / 100.0)),
         Unit::Share => percent(value),
         Unit::Speed => speed(value),
+        Unit::Ticks => value.map_or(NO_DATA.into(), |value| format!("{} ticks", fixed(value, 1))),
         Unit::Plain => value.map_or(NO_DATA.into(), |value| fixed(value, 1)),
     }
 }

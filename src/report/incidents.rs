@@ -2,9 +2,10 @@
 
 use super::{figure, words};
 use crate::analysis::{Analysis, Cause, Incident, PacketTrouble, Summary};
+use crate::engine::protocol::Margin;
 use crate::formats::capture::Source;
 use crate::model::units::text::printable;
-use crate::model::units::{PeerId, Span, Tick, Time};
+use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 use crate::model::wording::counted;
 use serde::Serialize;
 
@@ -29,6 +30,8 @@ pub struct IncidentSummary {
     packets_lost_is_upper_bound: bool,
     packets_late: Option<u64>,
     delay_ticks_needed: Option<u32>,
+    /// What takes the place of `delay_ticks_needed` where a server sets the pace.
+    buffer_ticks_needed: Option<u32>,
     text: String,
 }
 
@@ -37,6 +40,7 @@ impl IncidentSummary {
         let name = |peer: PeerId| analysis.header().profile.peers[peer].name.clone();
         let mut peers: Vec<_> = incident.losses.iter().map(|&(peer, _)| peer).collect();
         peers.sort();
+        let needed = |margin: Margin| incident.delay_ticks_needed.filter(|_| incident.margin == margin);
         Self {
             at_ms: incident.during.start.since_start().as_ms(),
             end_ms: incident.during.end.since_start().as_ms(),
@@ -48,7 +52,8 @@ impl IncidentSummary {
             packets_lost: incident.packets_lost(),
             packets_lost_is_upper_bound: incident.lost_is_a_bound(),
             packets_late: incident.packets_late(),
-            delay_ticks_needed: incident.delay_ticks_needed,
+            delay_ticks_needed: needed(Margin::CommandDelay),
+            buffer_ticks_needed: needed(Margin::Buffer),
             text: sentences(analysis, incident).join(" "),
         }
     }
@@ -95,13 +100,14 @@ fn trouble(analysis: &Analysis, trouble: &PacketTrouble) -> Option<String> {
 /// Says what the network did to the awaited commands.
 fn what_the_network_did(analysis: &Analysis, incident: &Incident) -> String {
     let awaited = incident.waiting_for.map_or("another peer".into(), |peer| name(analysis, peer));
+    let what = if incident.margin == Margin::Buffer { "ticks" } else { "commands" };
     let Some(directions) = &incident.packets else {
         let remedy = if analysis.header().has_own_netcode() {
             "To see the packets, record packet_sent and packet_arrived on every player, in one capture."
         } else {
             "The capture does not say what became of the packets."
         };
-        return format!("The commands of {awaited} did not come in time. {remedy}");
+        return format!("The {what} of {awaited} did not come in time. {remedy}");
     };
     let troubles: Vec<_> = directions.iter().filter_map(|direction| trouble(analysis, direction)).collect();
     let are_timed = incident.packets_late().is_some();
@@ -116,11 +122,12 @@ fn what_the_network_did(analysis: &Analysis, incident: &Incident) -> String {
         format!("{}.", text.strip_prefix("up to").map_or(text.clone(), |rest| format!("Up to{rest}")))
     } else if are_timed {
         format!(
-            "The commands of {awaited} came too late, although no single packet is known to have been lost or to have \
-             taken longer than the command delay."
+            "The {what} of {awaited} came too late, although no single packet is known to have been lost or to have \
+             taken longer than the {} allows for.",
+            incident.margin.name()
         )
     } else {
-        format!("The commands of {awaited} came late, and no packet was lost.")
+        format!("The {what} of {awaited} came late, and no packet was lost.")
     };
     if are_timed { sentence } else { format!("{sentence} The capture cannot say which packets were late.") }
 }
@@ -136,7 +143,8 @@ fn why(analysis: &Analysis, incident: &Incident) -> String {
             let late = incident
                 .waiting_for
                 .map_or("Another peer".into(), |peer| format!("Peer {}", name(analysis, peer)));
-            format!("{late} was running behind, and sent its commands late.")
+            let what = if incident.margin == Margin::Buffer { "ticks" } else { "commands" };
+            format!("{late} was running behind, and sent its {what} late.")
         }
         Cause::Freeze if hitch.gap.away > Span::ZERO => {
             format!("The thread of {origin} did not run for {}{rest}.", ms(hitch.gap.away))
@@ -157,16 +165,18 @@ fn why(analysis: &Analysis, incident: &Incident) -> String {
     }
 }
 
-/// Says whether a longer command delay would have helped. Returns `None` if that is not known.
+/// Says whether a longer command delay or buffer would have helped. Returns `None` if that is not known.
 fn remedy(incident: &Incident) -> Option<String> {
+    let setting = incident.margin.name();
     match (incident.delay_ticks_needed, incident.cause) {
-        (Some(ticks), _) => Some(format!(
-            "A command delay of {} would have covered it; the run had {}.",
-            counted(ticks.into(), "tick"),
-            incident.delay_ticks
-        )),
+        (Some(ticks), _) => {
+            let had = incident.delay_ticks.map(|had| format!("; the run had {had}")).unwrap_or_default();
+            Some(format!("A {setting} of {} would have covered it{had}.", counted(ticks.into(), "tick")))
+        }
+        // A buffer hides the server's own hitches, if it is long enough.
+        (None, _) if incident.margin == Margin::Buffer && incident.origin.0 == HOST => None,
         (None, Cause::Freeze | Cause::Work | Cause::Pacer) => {
-            Some("No command delay would have prevented it.".into())
+            Some(format!("No {setting} would have prevented it."))
         }
         (None, Cause::Network | Cause::Peer | Cause::Adjustment) => None,
     }
@@ -208,7 +218,7 @@ pub fn sentences(analysis: &Analysis, incident: &Incident) -> Vec<String> {
 
 /// The column headers for [`cells`].
 pub const HEADERS: [&str; 8] =
-    ["at", "time lost", "peers", "cause", "waited for", "packets lost", "packets late", "delay needed"];
+    ["at", "time lost", "peers", "cause", "waited for", "packets lost", "packets late", "ticks needed"];
 
 /// Formats an incident as table cells, in the order of [`HEADERS`].
 pub fn cells(analysis: &Analysis, incident: &Incident) -> Vec<String> {

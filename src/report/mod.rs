@@ -1,11 +1,13 @@
 //! Presents results as text, tables, plots, HTML and exports for other programs. The numbers themselves come from
 //! `analysis` and `tools`.
 
+pub mod alternatives;
 pub mod bug_report;
 pub mod comparison;
 pub mod desync;
 pub mod export;
 pub mod figure;
+pub mod frontier;
 pub mod html;
 pub mod incidents;
 pub mod plot;

@@ -3,6 +3,7 @@
 use super::{figure, verdict, words};
 use crate::analysis::metrics::{Figure, FigureSource};
 use crate::analysis::{Analysis, Field, PeerSummary, Quantity, SegmentSummary, Stats, Summary};
+use crate::engine::protocol::Margin;
 use crate::model::settings::Named;
 use crate::model::units::PeerId;
 use crate::model::units::text::printable;
@@ -36,6 +37,11 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
         row(label, &|peer| if peer.has(field) { cell(peer) } else { figure::NO_DATA.into() })
     };
     let row_from_table = |metric: Figure| match metric.row().source {
+        _ if metric == Figure::FastForwardShare
+            && peers.iter().all(|peer| peer.fast_forward_share.is_none()) =>
+        {
+            Vec::new()
+        }
         FigureSource::Summary(read) => {
             row(metric.row().label, &|peer| figure::in_unit(read(peer, &peer.measured()), metric.row().unit))
         }
@@ -57,6 +63,7 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
         row_of(Field::HitchCauses, "number of hitches", |peer| figure::causes(&peer.hitch_causes)),
         row("longest gap", &|peer| figure::ms(peer.longest_gap_ms)),
         row_from_table(Figure::StallShare),
+        row_from_table(Figure::FastForwardShare),
         row_of(Field::Slowdowns, "slowdowns / speedups", |peer| {
             format!("{} / {}", peer.slowdowns, peer.speedups)
         }),
@@ -138,17 +145,20 @@ pub fn stats_rows<P>(
 }
 
 /// Builds the table of a run's segments, the parts between changes of settings. Returns the number of leading columns
-/// that hold text, and the rows with the header first. The `drift_control` and `sends_per_tick` settings get a column
+/// that hold text, and the rows with the header first. The rarer settings, such as `drift_control`, get a column
 /// only if they differ between segments.
 pub fn segment_rows(segments: &[SegmentSummary]) -> (usize, Vec<Vec<String>>) {
     type Column = (&'static str, fn(&SegmentSummary) -> String);
+    let margin = segments.first().map_or(Margin::CommandDelay, |first| first.settings.margin_setting());
     let always: [Column; 4] = [
         ("from tick", |segment| segment.from_tick.to_string()),
         ("interval", |segment| segment.settings.interval.to_string()),
-        ("delay", |segment| segment.settings.delay_in_words()),
+        (margin.short_name(), |segment| segment.settings.margin_value_in_words()),
         ("check", |segment| segment.check_ticks().map_or(figure::NO_DATA.into(), |ticks| ticks.to_string())),
     ];
-    let where_they_differ: [Column; 2] = [
+    let where_they_differ: [Column; 4] = [
+        ("catch-up", |segment| segment.settings.catch_up.to_string()),
+        ("redundancy", |segment| segment.settings.redundancy.to_string()),
         ("drift control", |segment| segment.settings.drift_control.to_string()),
         ("sends", |segment| segment.settings.sends_per_tick.to_string()),
     ];

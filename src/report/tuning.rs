@@ -1,41 +1,41 @@
-//! Presents the result of `tune` as sentences, tables and curves, shared by the terminal, HTML and the app.
+//! Presents the result of `tune` as sentences, shared by the terminal, HTML and the app.
 
-use super::plot::{self, Tone};
-use super::{figure, remedy, terminal, verdict, words};
+use super::{alternatives, figure, frontier, remedy, terminal, verdict, words};
 use crate::analysis::Quantity;
 use crate::analysis::{Flaw, Limit, Summary};
-use crate::engine::protocol::Stalls;
+use crate::engine::protocol::{Margin, Stalls};
 use crate::model::units::text::printable;
 use crate::model::wording::counted;
 use crate::tools::tune::{Calibration, Figures, InconclusiveKind, Netcode, Point, Tuning, Verdict};
-use std::ops::Range;
-
-/// Returns the tone (good, warning or bad) in which the verdict of `tune` is shown.
-pub fn tone(tuning: &Tuning) -> Tone {
-    match tuning.verdict {
-        Verdict::Meets => Tone::Good,
-        Verdict::Fails => Tone::Bad,
-        Verdict::Inconclusive => Tone::Warning,
-    }
-}
 
 /// Describes the chosen setting as a phrase, such as "60Hz with a command delay of 2 ticks and a check every 7 ticks".
 fn setting(tuning: &Tuning) -> String {
-    let Point { interval, delay_ticks, check_ticks, sends_per_tick, .. } = tuning.check;
-    let ticks = |count: u32| if count == 1 { "1 tick".into() } else { format!("{count} ticks") };
-    if tuning.netcode == Netcode::Recorded {
-        return format!("{interval} with a command delay of {}", ticks(delay_ticks));
-    }
-    let sends = match sends_per_tick {
-        _ if !tuning.recommended.protocol.description().has_sends_per_tick => String::new(),
-        1 => ", 1 packet a tick".into(),
-        count => format!(", {count} packets a tick"),
+    let settings = tuning.recommended;
+    let ticks = |count: u32| counted(count.into(), "tick");
+    let over = if settings.transport.is_reliable() {
+        format!(" over {}", settings.transport)
+    } else {
+        String::new()
     };
-    format!(
-        "{interval} with a command delay of {}{sends} and a check every {}",
-        ticks(delay_ticks),
-        ticks(check_ticks)
-    )
+    let main = format!(
+        "{}{over} with a {} of {}",
+        settings.interval,
+        settings.margin_setting().name(),
+        ticks(settings.margin_ticks())
+    );
+    if tuning.netcode == Netcode::Recorded {
+        return main;
+    }
+    let others = if settings.protocol.description().is_server_paced() {
+        let redundancy = Some(format!(", redundancy {}", settings.redundancy))
+            .filter(|_| !settings.transport.is_reliable());
+        format!(", catch-up {}{}", settings.catch_up, redundancy.unwrap_or_default())
+    } else if settings.repeats_sends() {
+        format!(", {} a tick", counted(settings.sends_per_tick.into(), "packet"))
+    } else {
+        String::new()
+    };
+    format!("{main}{others} and a check every {}", ticks(settings.check_ticks))
 }
 
 /// Explains what went wrong in a simulated run: a desync, jam or deadlock, an early end, a tick interval that a pacer
@@ -67,8 +67,12 @@ fn missed_limit(tuning: &Tuning, limit: Limit) -> String {
                 Some(what) => format!("At the nearest, {what}"),
                 None => trouble,
             };
+            let more = match tuning.recommended.margin_setting() {
+                Margin::CommandDelay => "More delay",
+                Margin::Buffer => "A larger buffer",
+            };
             let remedy = remedy::what_would_help(tuning)
-                .map(|remedy| format!(" More delay cannot help; {remedy} would."))
+                .map(|remedy| format!(" {more} cannot help; {remedy} would."))
                 .unwrap_or_default();
             format!("No setting{which} is smooth. {limit}{remedy}")
         }
@@ -133,6 +137,7 @@ fn calibration(Calibration { measured, simulated, agrees, .. }: &Calibration) ->
         pair("speed", figure::speed, |side| side.smoothness.speed),
         pair("stalls", figure::percent, |side| side.smoothness.stall_share),
         pair("hitches", figure::percent, |side| side.smoothness.hitch_share),
+        pair("fast-forwards", figure::percent, |side| side.smoothness.fast_forward_share),
         pair("p99 command round trip", figure::ms, |side| side.command_round_trip_p99_ms),
     ];
     format!(
@@ -146,6 +151,7 @@ fn calibration(Calibration { measured, simulated, agrees, .. }: &Calibration) ->
 /// assumptions.
 pub fn evidence(tuning: &Tuning) -> Vec<String> {
     let check = &tuning.check;
+    let margin = tuning.recommended.margin_setting().short_name();
     let is_timed = tuning.predicted.peers.iter().any(|peer| peer.stats(Quantity::CommandLatency).is_some());
     let latency = match is_timed {
         true => format!(
@@ -155,7 +161,8 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
         ),
         false if check.command_latency_ms.is_none() => "No command ran".into(),
         false => format!(
-            "No command was timed, so latency is taken as the delay and half an interval, {}",
+            "No command was timed, so latency is taken as {}the {margin} and half an interval, {}",
+            if tuning.recommended.protocol.description().is_server_paced() { "the round trip, " } else { "" },
             figure::ms(check.command_latency_ms)
         ),
     };
@@ -167,10 +174,11 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     } else {
         ":".into()
     };
+    let who = if tuning.predicted.peers.iter().all(|peer| peer.plays) { "peer" } else { "player" };
     let (netcode, packets) = match tuning.netcode {
         Netcode::Engine => (
             tuning.recommended.protocol.to_string(),
-            format!(", and a peer sends up to {:.0} packets a second", check.packets_per_second),
+            format!(", and a {who} sends up to {:.0} packets a second", check.packets_per_second),
         ),
         Netcode::Recorded => ("the game's own netcode".into(), String::new()),
     };
@@ -193,7 +201,7 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     }
     if let Some(halves) = tuning.halves_need_ticks {
         let [first, second] = halves.map(|need| {
-            need.map_or("is smooth at no delay".into(), |ticks| format!("needs a delay of {ticks}"))
+            need.map_or(format!("is smooth at no {margin}"), |ticks| format!("needs a {margin} of {ticks}"))
         });
         lines.push(format!(
             "By itself, the first half of what was observed {first}, and the second {second}."
@@ -202,7 +210,7 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     if let Some(ticks) = tuning.even_split_delay_ticks {
         lines.push(format!(
             "Round trips do not show which direction held a packet, so this plans for either taking all of the excess. \
-             An even split would need a delay of {ticks}. A paired run measures each direction."
+             An even split would need a {margin} of {ticks}. A paired run measures each direction."
         ));
     }
     lines
@@ -231,12 +239,14 @@ fn excessive_delay(tuning: &Tuning) -> Option<String> {
         .filter_map(|peer| peer.stats(Quantity::RoundTrip))
         .map(|stats| stats.p95)
         .reduce(f64::max)?;
-    let delay = tuning.recommended.delay().as_ms();
+    let delay = tuning.recommended.margin().as_ms();
     let interval = tuning.recommended.interval.span().as_ms();
-    let delay_only_spares_waits = tuning.recommended.protocol.description().stalls == Stalls::ForCommands;
+    let margin = tuning.recommended.margin_setting().short_name();
+    let delay_only_spares_waits =
+        tuning.recommended.protocol.description().stalls != Stalls::AfterMissedChecks;
     (delay_only_spares_waits && delay > 2.0 * usual + 4.0 * interval + 100.0).then(|| {
         format!(
-            "The delay of {delay:.0} ms is far more than the link usually needs: 95% of round trips take under \
+            "The {margin} of {delay:.0} ms is far more than the link usually needs: 95% of round trips take under \
              {usual:.0} ms. It hides something else, such as an outage, a long burst, a freeze, a late start or \
              drift. To live with that as a hitch, tune a run or a segment without it."
         )
@@ -260,133 +270,15 @@ pub fn caveats(tuning: &Tuning) -> Vec<String> {
         .collect()
 }
 
-/// The caption of the table that shows the Pareto frontier of the settings tried.
-pub const FRONTIER: &str = "No other setting that was tried beats one of these in latency, hitches and packets \
-                            at once. Figures are of the worst peer.";
-
-/// Builds the table of settings on the Pareto frontier, with a tone for each row. The first row is the header.
-pub fn frontier(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
-    let heads = [
-        "interval",
-        "delay",
-        "check",
-        "sends",
-        "latency",
-        "p95",
-        "hitches",
-        "of time",
-        "packets/s",
-        "smooth runs",
-        "",
-    ];
-    let row = |point: &Point| {
-        let chosen = match tuning.verdict {
-            Verdict::Meets => "recommended",
-            Verdict::Fails => "nearest",
-            Verdict::Inconclusive => "not confirmed",
-        };
-        let remarks = [
-            (point.recommended, chosen),
-            (!point.within_budget, "over budget"),
-            (point.extrapolated, "extrapolated"),
-        ];
-        let cells = vec![
-            point.interval.to_string(),
-            point.delay_ticks.to_string(),
-            point.check_ticks.to_string(),
-            point.sends_per_tick.to_string(),
-            figure::ms(point.command_latency_ms),
-            figure::ms(point.command_latency_p95_ms),
-            figure::percent(point.hitch_share),
-            figure::percent(point.hitch_time_share),
-            figure::fixed(point.packets_per_second, 0),
-            format!("{} of {}", point.smooth_runs, point.runs),
-            remarks
-                .iter()
-                .filter(|(applies, _)| *applies)
-                .map(|(_, text)| *text)
-                .collect::<Vec<_>>()
-                .join(", "),
-        ];
-        (if point.recommended { tone(tuning) } else { Tone::Plain }, cells)
-    };
-    [(Tone::Plain, heads.map(String::from).to_vec())]
-        .into_iter()
-        .chain(tuning.frontier.iter().map(row))
-        .collect()
-}
-
-/// Builds the named curves of hitches against command latency, for the settings on the Pareto frontier. There is one
-/// curve for each pair of tick interval and sends per tick, or of tick interval and check cadence if the protocol has
-/// no setting for sends per tick.
-pub fn curves(tuning: &Tuning) -> Vec<(String, Vec<[f64; 2]>)> {
-    let mut curves: Vec<(String, Vec<_>)> = Vec::new();
-    let (_, y_range) = bounds(tuning);
-    for point in tuning
-        .frontier
-        .iter()
-        .filter(|point| point.command_latency_ms.is_some() && y_range.contains(&position(point)[1]))
-    {
-        let name = if tuning.recommended.protocol.description().has_sends_per_tick {
-            format!(
-                "{} × {}: up to {:.0} packets/s on each link",
-                point.interval,
-                point.sends_per_tick,
-                point.interval.hz() * f64::from(point.sends_per_tick)
-            )
-        } else {
-            format!("{}, check {}", point.interval, point.check_ticks)
-        };
-        let [latency, hitch_percent] = position(point);
-        let place = [latency, hitch_percent.min(ceiling(tuning))];
-        match curves.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, points)) => points.push(place),
-            None => curves.push((name, vec![place])),
-        }
-    }
-    curves
-}
-
-/// The highest percentage of hitches that is plotted at its value. It is 5 points above that of the chosen settings, so
-/// that very bad settings do not flatten the rest of the plot.
-fn ceiling(tuning: &Tuning) -> f64 {
-    position(&tuning.check)[1] + 5.0
-}
-
-/// Says how many settings are plotted lower than their value, or returns `None` if none is.
-pub fn off_the_scale(tuning: &Tuning) -> Option<String> {
-    let beyond =
-        tuning.frontier.iter().map(|point| position(point)[1]).filter(|&percent| percent > ceiling(tuning));
-    let worst = beyond.clone().reduce(f64::max)?;
-    let (count, ceiling) = (counted(beyond.count() as u64, "point"), ceiling(tuning));
-    Some(format!("Off the scale, and drawn at {ceiling:.1}%: {count}, with up to {worst:.1}% hitches."))
-}
-
-/// The highest percentage of the gaps between ticks that may be hitches in a smooth run.
-pub const SMOOTH_PERCENT: f64 = crate::analysis::MAX_HITCH_SHARE * 100.0;
-
-/// Returns the x and y ranges for plotting `curves`.
-pub fn bounds(tuning: &Tuning) -> (Range<f64>, Range<f64>) {
-    let points = tuning.frontier.iter().map(position);
-    let [latency, _] = position(&tuning.check);
-    let y_range = plot::covering(0.0..1.0, points.clone().map(|point| point[1].min(ceiling(tuning))));
-    (plot::covering(latency * 0.9..latency * 1.1 + 1.0, points.map(|point| point[0])), y_range)
-}
-
-/// Returns the x and y at which one set of settings is plotted: its command latency in ms, and the percentage of its
-/// gaps between ticks that were hitches.
-pub fn position(point: &Point) -> [f64; 2] {
-    [point.command_latency_ms.unwrap_or(0.0), point.hitch_share.unwrap_or(0.0) * 100.0]
-}
-
 /// Formats the whole result of `tune` for the terminal.
 pub fn text(tuning: &Tuning) -> String {
     let lines = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
-    let table = terminal::table(1, frontier(tuning).into_iter().map(|row| row.1));
+    let table = terminal::table(1, frontier::table(tuning).into_iter().map(|row| row.1));
     let parts = [
         lines([vec![verdict(tuning)], evidence(tuning)].concat()),
         lines(caveats(tuning)),
-        format!("{FRONTIER}\n{table}"),
+        alternatives::text(tuning, reason),
+        format!("{}\n{table}", frontier::CAPTION),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
@@ -396,6 +288,9 @@ pub fn json(tuning: &Tuning) -> serde_json::Value {
     let mut document = serde_json::json!(tuning);
     document["reason"] = reason(tuning).into();
     document["cannot_be_tuned_away"] = cannot_be_tuned_away(tuning).into();
+    for (index, each) in tuning.alternatives.iter().enumerate() {
+        document["alternatives"][index]["reason"] = reason(&each.tuning).into();
+    }
     for (index, each) in tuning.rejected.iter().enumerate() {
         document["rejected"][index]["reason"] = trouble(&each.run).into();
     }

@@ -4,7 +4,8 @@ use super::plot::Tone;
 use super::{figure, words};
 use crate::analysis::Quantity;
 use crate::analysis::{
-    Allowance, Cause, Departure, Finding, FindingKind, Limit, MAX_HITCH_SHARE, PeerSummary, Summary,
+    Allowance, Cause, Departure, Finding, FindingKind, Limit, MAX_FAST_FORWARD_SHARE, MAX_HITCH_SHARE,
+    PeerSummary, Summary,
 };
 use crate::model::event::EndReason;
 use crate::model::settings::PacerKind;
@@ -67,17 +68,30 @@ pub fn smoothness(peers: &[PeerSummary]) -> String {
         return format!("Not smooth: no datagram arrived at {}.", unreached.join(" or "));
     }
     if let Some(peer) = roughest(peers) {
-        return format!("Not smooth: {}.", what_went_wrong(peer, peers));
+        return format!("Not smooth: {}.{}", what_went_wrong(peer, peers), other_clients(peers));
     }
     if peers.iter().all(|peer| peer.smooth.is_none()) {
         return "No verdict: too few ticks have been measured.".into();
     }
-    let is_everyone = peers.iter().all(|peer| peer.smooth.is_some());
-    let whom = if is_everyone { "every peer" } else { "every peer measured" };
-    match peers.iter().flat_map(|peer| peer.hitch_causes.values()).sum::<u64>() {
+    let players = peers.iter().filter(|peer| peer.plays);
+    let everyone = if peers.iter().all(|peer| peer.plays) { "every peer" } else { "every player" };
+    let is_everyone = players.clone().all(|peer| peer.smooth.is_some());
+    let whom = if is_everyone { everyone.into() } else { format!("{everyone} measured") };
+    match players.flat_map(|peer| peer.hitch_causes.values()).sum::<u64>() {
         0 => format!("Smooth on {whom}, with no hitch."),
         1 => format!("Smooth on {whom}, with 1 hitch."),
         count => format!("Smooth on {whom}, with {count} hitches."),
+    }
+}
+
+/// Says how many of a server's clients were smooth, since each has a verdict of its own. It is empty for other runs.
+fn other_clients(peers: &[PeerSummary]) -> String {
+    let clients = peers.iter().filter(|peer| peer.fast_forward_share.is_some());
+    match (clients.clone().filter(|peer| peer.smooth == Some(true)).count(), clients.count()) {
+        (_, 0 | 1) => String::new(),
+        (0, all) => format!(" None of the {all} clients was smooth."),
+        (1, all) => format!(" One of the {all} clients was smooth."),
+        (smooth, all) => format!(" {smooth} of the {all} clients were smooth."),
     }
 }
 
@@ -92,7 +106,8 @@ pub fn roughest(peers: &[PeerSummary]) -> Option<&PeerSummary> {
     // verdict name the peer that froze.
     let weight = |peer: &PeerSummary| {
         let only_waited = peer.main_cause == Some(Cause::Peer);
-        peer.lost_time_share.max(speed_error(peer)) * if only_waited { 0.5 } else { 1.0 }
+        let fast_forwards = peer.judged().fast_forward_share.unwrap_or(0.0);
+        peer.lost_time_share.max(speed_error(peer)).max(fast_forwards) * if only_waited { 0.5 } else { 1.0 }
     };
     let rough = peers.iter().rev().filter(|peer| peer.smooth == Some(false));
     rough.max_by(|a, b| weight(a).total_cmp(&weight(b)))
@@ -126,6 +141,11 @@ fn what_went_wrong(peer: &PeerSummary, peers: &[PeerSummary]) -> String {
         None if peer.lost_time_share > MAX_HITCH_SHARE => {
             format!("{name} lost {lost} of the time to hitches {limit}")
         }
+        None if !figures.hitches_too_much() && figures.fast_forwards_too_much() => format!(
+            "{name} fast-forwarded {} of its ticks to catch up with the server (limit {}%)",
+            figure::percent(figures.fast_forward_share),
+            MAX_FAST_FORWARD_SHARE * 100.0
+        ),
         None => {
             format!("{name} hitched before {} of its ticks {limit}", figure::percent(figures.hitch_share))
         }

@@ -104,11 +104,21 @@ pub fn ending(reason: EndReason) -> &'static str {
 /// Lists the settings on one line, omitting those that the protocol does not use.
 pub fn settings(settings: &Settings) -> String {
     let Settings { protocol, interval, check_ticks, drift_control, sends_per_tick, .. } = settings;
-    let delay_ticks = settings.delay_in_words();
-    let mut text = format!(
-        "{protocol}, interval {interval}, delay {delay_ticks}, check every {check_ticks}, drift control {drift_control}"
-    );
-    if protocol.description().has_sends_per_tick {
+    let over = if settings.transport.is_reliable() {
+        format!(" over {}", settings.transport)
+    } else {
+        String::new()
+    };
+    let margin = settings.margin_in_words();
+    let mut text = format!("{protocol}{over}, interval {interval}, {margin}, check every {check_ticks}");
+    if !protocol.description().is_server_paced() {
+        text += &format!(", drift control {drift_control}");
+    } else if settings.transport.is_reliable() {
+        text += &format!(", catch-up {}", settings.catch_up);
+    } else {
+        text += &format!(", catch-up {}, redundancy {}", settings.catch_up, settings.redundancy);
+    }
+    if settings.repeats_sends() {
         text += &format!(", sends per tick {sends_per_tick}");
     }
     if protocol.description().stalls == Stalls::AfterMissedChecks {
@@ -159,9 +169,15 @@ pub fn link(link: &Impairment) -> String {
     if link.affects_packets() { without_zeros.to_string() } else { "no added impairment".into() }
 }
 
-/// Describes the settings of a game that recorded itself, which reports only its interval and delay.
+/// Describes the settings of a game that recorded itself, which states only a few of them.
 pub fn recorded_settings(settings: &Settings) -> String {
-    format!("As the game states them: interval {}, delay {}", settings.interval, settings.delay_ticks)
+    let stated =
+        format!("As the game states them: interval {}, {}", settings.interval, settings.margin_in_words());
+    if settings.protocol.description().is_server_paced() {
+        format!("{stated}, catch-up {}, paced by a server", settings.catch_up)
+    } else {
+        stated
+    }
 }
 
 /// Names the game that was run. Returns `None` for the built-in demo.

@@ -77,6 +77,7 @@ fn json_keys(folder: &Path, names: &mut BTreeSet<String>) {
         ("compare good.jsonl bad.jsonl", 0),
         ("compare good.jsonl good.jsonl", 0),
         ("tune pair --intervals 30Hz --duration 20s", 0),
+        ("tune wechat --intervals 30Hz --duration 10s --transports udp", 0),
         ("tune resending-game.jsonl.gz --intervals 30Hz", 2),
         ("sim mobile --duration 10s --set settings.delay_ticks=2 --out rough.jsonl", 0),
         ("explain rough.jsonl", 0),

@@ -40,6 +40,14 @@ impl Group {
         let first = &self.members[0];
         let awaited = |member: &Member| member.wait().map(|wait| wait.from);
         match (awaited(new), new.hitch.cause) {
+            // Each of a server's clients has a link and a device of its own. Their hitches are one incident only if
+            // the server caused them, or if they began together.
+            (_, cause) if new.is_server_paced() && cause != Cause::Peer && new.peer != HOST => {
+                let began_together = new.due() <= first.due() + new.settings.interval.span() * 2;
+                let is_shared =
+                    began_together && first.hitch.gap.excess().min(new.hitch.gap.excess()) > new.reach();
+                self.cause == cause && (self.has(new.peer) || is_shared)
+            }
             (Some(_), Cause::Network) if self.cause == Cause::Network => true,
             (Some(other), _) => {
                 // The joiners' commands pass through the host, so its hitch can hold up anyone's.
@@ -78,15 +86,19 @@ impl Group {
         own.filter_map(|(_, member)| Some((*member, member.wait()?))).collect()
     }
 
-    /// The shortest command delay with which all the awaited commands would have been in time. `ways` has the trouble
-    /// on each way that they took.
+    /// The shortest command delay or buffer with which all that was awaited would have been in time. `ways` has the
+    /// trouble on each way that it took.
     fn delay_ticks_needed(&self, waits: &[(Member, Delivery)], ways: &[Vec<PacketTrouble>]) -> Option<u32> {
         let (first, first_wait) = waits.first()?;
-        let Awaited::Commands { delay_ticks } = first_wait.awaited else { return None };
         let (longest, _) = waits.iter().max_by_key(|(member, _)| member.hitch.gap.length)?;
         if longest.is_unfinished {
             return None;
         }
+        let delay_ticks = match first_wait.awaited {
+            Awaited::Commands { delay_ticks } => delay_ticks,
+            Awaited::ServersTick => return buffer_ticks_needed(waits, ways),
+            Awaited::Checks { .. } => return None,
+        };
         // The first stall includes how far this peer was ahead of the other. Later stalls are distorted by the earlier
         // ones, so of those only the time that the commands took is used.
         let for_the_first = delay_ticks.saturating_add(first.ticks_in(first_wait.arrived - first_wait.due));
@@ -126,15 +138,33 @@ impl Group {
             origin: (origin.peer, origin.hitch),
             waiting_for,
             packets,
-            delay_ticks: first.settings.delay_ticks,
+            margin: first.settings.margin_setting(),
+            delay_ticks: Some(first.settings.margin_ticks())
+                .filter(|_| !first.is_server_paced() || !first.settings.has_automatic_margin()),
             delay_ticks_needed: self.delay_ticks_needed(&waits, &ways),
             link_too_slow: (ways.iter().filter_map(|way| packets::quickest_way(way)).max())
-                .filter(|&quickest| quickest > first.settings.delay()),
+                .filter(|&quickest| quickest > first.settings.margin() && !first.is_server_paced()),
             is_in_warmup: warmup > Span::ZERO
                 && self.members.iter().all(|member| began_in_warmup(member) && !member.is_unfinished),
             is_unfinished: self.members.iter().any(|member| member.is_unfinished),
         }
     }
+}
+
+/// The smallest buffer with which each of the ticks that clients awaited would have been in time: the longest that one
+/// took beyond the quickest packet on its way. `None` if the capture does not have those times.
+fn buffer_ticks_needed(waits: &[(Member, Delivery)], ways: &[Vec<PacketTrouble>]) -> Option<u32> {
+    let needs = waits.iter().map(|(member, wait)| {
+        let hop = ways.iter().flatten().find(|hop| hop.to == member.peer)?;
+        Some(member.ticks_in(wait.took()? - hop.quickest?))
+    });
+    let (first, _) = waits.first()?;
+    // Under `drain` a client may stall although its buffer is large enough, because it has emptied it.
+    needs
+        .collect::<Option<Vec<_>>>()?
+        .into_iter()
+        .max()
+        .filter(|&needed| needed > first.settings.margin_ticks())
 }
 
 /// Sorts the hitches that began at `from` or later into groups.

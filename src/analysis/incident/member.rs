@@ -31,13 +31,18 @@ impl Member {
     /// Whether the hitch may only be the echo of an earlier one: the awaited commands were sent late, and then came
     /// within the command delay.
     pub fn is_an_echo(&self) -> bool {
-        let came_in_time = |wait: Delivery| wait.took().is_some_and(|took| took <= self.settings.delay());
-        self.hitch.cause == Cause::Peer || self.wait().is_some_and(came_in_time)
+        let came_in_time = |wait: Delivery| wait.took().is_some_and(|took| took <= self.settings.margin());
+        self.hitch.cause == Cause::Peer || (!self.is_server_paced() && self.wait().is_some_and(came_in_time))
+    }
+
+    /// Whether a server sets the pace, so that only its own hitches spread to other peers.
+    pub fn is_server_paced(&self) -> bool {
+        self.settings.protocol.description().is_server_paced()
     }
 
     /// How long after this hitch has ended its echo may begin.
     pub fn reach(&self) -> Span {
-        self.settings.delay() + self.settings.interval.span() * 2
+        self.settings.margin() + self.settings.interval.span() * 2
     }
 
     pub fn ticks_in(&self, span: Span) -> u32 {

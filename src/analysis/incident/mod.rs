@@ -10,6 +10,7 @@ mod packets;
 use super::hitch::Cause;
 use super::stream::Analysis;
 use super::timeline::Hitch;
+use crate::engine::protocol::Margin;
 use crate::model::units::{PeerId, Span, Tick, Time};
 use std::ops::Range;
 
@@ -37,9 +38,11 @@ pub struct Incident {
     /// The lost and late packets in each direction that carried the awaited commands. `None` if the capture cannot
     /// tell, and empty if the network was not the cause.
     pub packets: Option<Vec<PacketTrouble>>,
-    /// The command delay that the run had when the incident began.
-    pub delay_ticks: u32,
-    /// The shortest command delay that would have prevented it. `None` if no delay would have, or if that is not known.
+    /// Which setting the next two fields are about: the command delay or the buffer.
+    pub margin: Margin,
+    /// The value that the run had when the incident began. `None` for a buffer that each client sized for itself.
+    pub delay_ticks: Option<u32>,
+    /// The smallest value that would have prevented it. `None` if none would have, or if that is not known.
     pub delay_ticks_needed: Option<u32>,
     /// The least time in which the awaited commands could arrive, if even that is longer than the command delay.
     pub link_too_slow: Option<Span>,
@@ -99,7 +102,7 @@ impl IncidentList {
     fn unsettled_from(&self, analysis: &Analysis) -> Time {
         let Some(known_until) = self.known_until else { return Time(i64::MIN) };
         let settings = analysis.settings_at(known_until);
-        let mut from = known_until - SETTLING - settings.delay() - settings.interval.span() * 2;
+        let mut from = known_until - SETTLING - settings.margin() - settings.interval.span() * 2;
         while let Some(across) =
             self.worst_first.iter().find(|each| each.during.start < from && from <= each.during.end)
         {

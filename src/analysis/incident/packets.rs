@@ -4,6 +4,7 @@ use super::member::Member;
 use crate::analysis::packet_log::{Direction, Fate, Packet};
 use crate::analysis::stream::Analysis;
 use crate::analysis::timeline::Delivery;
+use crate::model::settings::Settings;
 use crate::model::units::{HOST, PeerId, Span, Time};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -20,12 +21,12 @@ pub struct PacketTrouble {
     pub lost: Option<u64>,
     /// Whether `lost` is only an upper bound, from a capture that has totals and no single packets.
     pub lost_is_a_bound: bool,
-    /// The packets that took longer than the command delay. `None` if the packets' times are not known.
+    /// The packets that took longer than the command delay or the buffer allows for. `None` if the packets' times are not known.
     pub late: Option<u64>,
     /// The longest time that one of the packets took.
     pub slowest: Option<Span>,
     /// The shortest time that a packet took, around the incident.
-    quickest: Option<Span>,
+    pub(super) quickest: Option<Span>,
     /// The longest time from sending one of the packets until it, or any later one, arrived.
     longest_delivery: Option<Span>,
 }
@@ -33,7 +34,7 @@ pub struct PacketTrouble {
 /// The times in which awaited commands were on their way in one direction.
 struct Windows {
     each: Vec<Range<Time>>,
-    delay: Span,
+    settings: Settings,
     /// How far beyond the first and the last window an unbroken run of lost or late packets is followed.
     margin: Span,
 }
@@ -71,10 +72,13 @@ pub(super) fn behind(analysis: &Analysis, waits: &[(Member, Delivery)]) -> Optio
     let log = analysis.packet_log()?;
     let mut directions: BTreeMap<(PeerId, PeerId), Windows> = BTreeMap::new();
     for (member, wait) in waits {
-        let delay = member.settings.delay();
+        let delay = member.settings.margin();
         for ends in log.path(wait.from, member.peer) {
-            let windows =
-                directions.entry(ends).or_insert(Windows { each: Vec::new(), delay, margin: member.reach() });
+            let windows = directions.entry(ends).or_insert(Windows {
+                each: Vec::new(),
+                settings: member.settings,
+                margin: member.reach(),
+            });
             windows.each.push(wait.sent.unwrap_or(wait.due - delay)..wait.arrived);
         }
     }
@@ -112,11 +116,11 @@ fn count(
         });
     }
     let around = packets_around(analysis, from, to, during, windows.margin);
-    let hides_loss =
-        !header.has_own_netcode() && header.profile.settings.protocol.description().uses_a_connection();
+    let hides_loss = !header.has_own_netcode() && header.profile.settings.uses_a_connection();
     let are_timed = header.has_events_of(from) && !analysis.is_by_wall_clocks();
-    let is_late = |packet: &Packet| are_timed && packet.is_late(windows.delay);
     let quickest = around.iter().filter_map(Packet::transit).min().filter(|_| are_timed);
+    let is_late =
+        |packet: &Packet| are_timed && packet.is_late(&windows.settings, quickest.unwrap_or_default());
     let packets = windows
         .pick(&around, quickest.unwrap_or_default(), |packet| packet.fate == Fate::Lost || is_late(packet));
     Some(PacketTrouble {

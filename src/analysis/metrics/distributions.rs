@@ -2,9 +2,10 @@
 
 use super::row::metric_table;
 use super::{Better, Tolerance, Unit};
-use crate::model::settings::Named;
+use crate::analysis::distribution::Stats;
+use crate::engine::protocol::Description;
+use crate::model::settings::{Named, Protocol};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 /// Describes a metric that has many values in a run: how it is labelled and plotted, and how `compare` judges it.
 pub struct DistributionRow {
@@ -40,6 +41,8 @@ pub enum Line {
     Achieved,
     /// The gaps between ticks that were hitches, in milliseconds.
     Hitch,
+    /// The ticks that a client ran in a burst, each at the number of ticks that still waited behind it.
+    FastForward,
 }
 
 impl Line {
@@ -49,6 +52,7 @@ impl Line {
             Self::Of(quantity) => quantity.row().unit,
             Self::Requested | Self::Achieved => Unit::Percent,
             Self::Hitch => Unit::Ms,
+            Self::FastForward => Unit::Ticks,
         }
     }
 }
@@ -57,6 +61,8 @@ impl Line {
 pub struct Chart {
     /// Charts are stacked in the order of this number.
     pub position: u8,
+    /// Whether a run under the described protocol has this chart.
+    pub applies_to: fn(&Description) -> bool,
     pub title: &'static str,
     /// The title in one word, for a phone's tabs.
     pub short_title: &'static str,
@@ -99,8 +105,9 @@ metric_table! {
             is_measured_in_runs: true,
             chart: Some(Chart {
                 position: 1,
+                applies_to: |_| true,
                 title: "Frame interval",
-short_title: "Frames",
+                short_title: "Frames",
                 legend: "dashed: interval; red: hitch threshold; ×: a hitch, at its gap between ticks",
                 line: Line::Of(Quantity::FrameInterval),
                 markers: None,
@@ -123,8 +130,8 @@ short_title: "Frames",
             tail_tolerance: Some(GAP_TOLERANCE),
             max_tolerance: None,
         },
-        /// How many milliseconds a peer's game time is ahead of the mean of the others'. `compare` judges its absolute
-        /// value, under the key `drift_size_ms`.
+        /// How many milliseconds a peer's game time is ahead of the mean of the others', or of the server's. `compare`
+        /// judges its absolute value, under the key `drift_size_ms`.
         Drift = "drift_ms" => DistributionRow {
             label: "drift",
             unit: Unit::Ms,
@@ -132,8 +139,9 @@ short_title: "Frames",
             is_measured_in_runs: true,
             chart: Some(Chart {
                 position: 2,
+                applies_to: |_| true,
                 title: "Drift",
-short_title: "Drift",
+                short_title: "Drift",
                 legend: "+ is ahead of the others",
                 line: Line::Of(Quantity::Drift),
                 markers: None,
@@ -153,8 +161,9 @@ short_title: "Drift",
             is_measured_in_runs: true,
             chart: Some(Chart {
                 position: 4,
+                applies_to: |_| true,
                 title: "Adjustments",
-short_title: "Rate",
+                short_title: "Rate",
                 legend: "+ is faster; lines: requested, with catching up; markers: achieved",
                 line: Line::Requested,
                 markers: Some((Line::Achieved, "achieved")),
@@ -174,8 +183,9 @@ short_title: "Rate",
             is_measured_in_runs: true,
             chart: Some(Chart {
                 position: 3,
+                applies_to: |_| true,
                 title: "Round trips",
-short_title: "Trips",
+                short_title: "Trips",
                 legend: "lines: packets; markers: commands",
                 line: Line::Of(Quantity::RoundTrip),
                 markers: Some((Line::Of(Quantity::CommandRoundTrip), "command")),
@@ -220,6 +230,29 @@ short_title: "Trips",
             chart: None,
             median_tolerance: Some(Tolerance::ticks(0.0, 0.5)),
             tail_tolerance: Some(Tolerance::ticks(0.0, 0.5)),
+            max_tolerance: None,
+        },
+        /// How many of the server's ticks wait on a client behind the one that it runs.
+        BufferedTicks = "buffered_ticks" => DistributionRow {
+            label: "buffered",
+            unit: Unit::Ticks,
+            better: Better::Lower,
+            is_measured_in_runs: true,
+            chart: Some(Chart {
+                position: 5,
+                applies_to: Description::is_server_paced,
+                title: "Buffer",
+                short_title: "Buffer",
+                legend: "lines: ticks in hand; markers: ticks that were fast-forwarded",
+                line: Line::Of(Quantity::BufferedTicks),
+                markers: Some((Line::FastForward, "fast-forward")),
+                guides: Guides::Zero,
+                smallest_range: 0.0..3.0,
+                waiting_for: "No client has run a tick from its buffer here",
+            }),
+            // A fuller buffer is smoother and slower, and both of those are judged by other figures.
+            median_tolerance: None,
+            tail_tolerance: None,
             max_tolerance: None,
         },
         /// How long a packet has to wait until the link can next carry one. It comes only from an imported trace of a
@@ -269,21 +302,32 @@ impl Quantity {
     /// Whether some chart draws its values, so that they have to be kept over time.
     pub fn is_plotted(self) -> bool {
         let line = Line::Of(self);
-        charts()
-            .iter()
+        all_charts()
             .any(|chart| chart.line == line || chart.markers.is_some_and(|(markers, _)| markers == line))
     }
 }
 
-/// Returns the charts of all metrics, in the order in which they are stacked from top to bottom.
-pub fn charts() -> &'static [&'static Chart] {
-    static CHARTS: LazyLock<Vec<&'static Chart>> = LazyLock::new(|| {
-        let mut charts: Vec<_> =
-            Quantity::ALL.iter().filter_map(|quantity| quantity.row().chart.as_ref()).collect();
-        charts.sort_by_key(|chart| chart.position);
-        charts
-    });
-    &CHARTS
+impl Stats {
+    /// Returns these statistics as those of `quantity`. The percentiles of a count are whole numbers, so the histogram's
+    /// small error is rounded away.
+    pub fn of(self, quantity: Quantity) -> Self {
+        if quantity.row().unit != Unit::Ticks {
+            return self;
+        }
+        Self { p50: self.p50.round(), p95: self.p95.round(), p99: self.p99.round(), ..self }
+    }
+}
+
+fn all_charts() -> impl Iterator<Item = &'static Chart> {
+    Quantity::ALL.iter().filter_map(|quantity| quantity.row().chart.as_ref())
+}
+
+/// Returns the charts of a run under `protocol`, in the order in which they are stacked from top to bottom.
+pub fn charts(protocol: Protocol) -> Vec<&'static Chart> {
+    let mut charts: Vec<_> =
+        all_charts().filter(|chart| (chart.applies_to)(protocol.description())).collect();
+    charts.sort_by_key(|chart| chart.position);
+    charts
 }
 
 #[cfg(test)]

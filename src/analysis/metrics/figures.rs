@@ -81,6 +81,14 @@ metric_table! {
             source: FigureSource::Summary(|peer, smoothness| peer.stall_share.and(smoothness.stall_share)),
             tolerance: Some(SHARE_TOLERANCE),
         },
+        /// The share of a client's ticks that ran in a burst, to catch up with the server.
+        FastForwardShare = "fast_forward_share" => FigureRow {
+            label: "fast-forwards, of ticks",
+            unit: Unit::Share,
+            better: Better::Lower,
+            source: FigureSource::Summary(|_, smoothness| smoothness.fast_forward_share),
+            tolerance: Some(SHARE_TOLERANCE),
+        },
         /// The share of the datagrams sent to this peer that did not arrive.
         LossShare = "loss_share" => FigureRow {
             label: "loss, incoming",

@@ -35,6 +35,8 @@ pub enum Unit {
     Share,
     /// Game time divided by real time.
     Speed,
+    /// A whole number of ticks.
+    Ticks,
     /// A count or a rate, whose label says what is counted.
     Plain,
 }
@@ -45,6 +47,7 @@ impl Unit {
         match self {
             Self::Ms => "ms",
             Self::Percent => "%",
+            Self::Ticks => "ticks",
             Self::Share | Self::Speed | Self::Plain => "",
         }
     }

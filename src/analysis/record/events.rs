@@ -11,7 +11,7 @@ use crate::engine::protocol::Stalls;
 use crate::formats::capture::hash_of_fields;
 use crate::model::event::{Absence, Event, Kind};
 use crate::model::settings::Change;
-use crate::model::units::{PeerId, Span, Tick, Time};
+use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 
 /// The most kinds of invalid call to a game's recorder that are counted separately. The recorder reports fewer kinds,
 /// so only a damaged capture reaches this limit.
@@ -69,6 +69,11 @@ impl Record {
                 );
                 self.add_stall(time, waiting_for, stall_ns, held_ns)
             }
+            Kind::Buffered { ticks, fast_forward } => self.buffer.announced = Some((ticks, fast_forward)),
+            Kind::CommandsArrived { other: HOST, tick } => {
+                self.buffer.newest_arrived = self.buffer.newest_arrived.max(Some(tick));
+            }
+            Kind::Rejoined { other } => self.restart_link(other),
             Kind::Away { why, span_ns } => {
                 self.gap.away += span_ns;
                 if why == Absence::Background {
@@ -170,6 +175,21 @@ impl Record {
         self.note(segment, time, true, Fact::Loss { due, lost: due.wrapping_sub(arrived) });
     }
 
+    /// Closes the running totals of the link to `other`, since the next ones count from zero.
+    fn restart_link(&mut self, other: PeerId) {
+        self.sent[other] = Sent::default();
+        self.silent[other] = false;
+        for ((_, segment), received) in
+            self.received.extract_if((other, 0)..=(other, usize::MAX), |_, _| true)
+        {
+            let datagrams_due = received.end.saturating_sub(received.first);
+            let datagrams_received = received.count.min(datagrams_due);
+            if let Some(tally) = self.tallies.get_mut(segment) {
+                tally.add(&Tally { datagrams_due, datagrams_received, ..Tally::default() });
+            }
+        }
+    }
+
     fn begin_segment(&mut self, from_tick: Tick, changes: &[Change]) {
         let old = self.settings;
         for change in changes {
@@ -192,7 +212,7 @@ impl Record {
     fn shows_an_arrival(&self, kind: &Kind) -> bool {
         match *kind {
             Kind::Message | Kind::Arrived { .. } | Kind::RoundTrip { .. } | Kind::Resume { .. } => true,
-            Kind::PacketArrived { .. } | Kind::CommandsArrived { .. } => true,
+            Kind::PacketArrived { .. } | Kind::CommandsArrived { .. } | Kind::Buffered { .. } => true,
             Kind::Received { end, .. } => end > 0,
             // Where ticks wait for commands, only those of the first command delay can run without an arrival.
             Kind::Tick { tick, .. } => {

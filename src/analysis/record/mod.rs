@@ -1,5 +1,6 @@
 //! One peer's record: all that can be worked out from that peer's events alone.
 
+mod buffer;
 mod events;
 mod measurements;
 mod packets;
@@ -172,6 +173,7 @@ pub struct Record {
     /// How far ahead of another peer this one believed it was, if a check from that peer has made it slow down since
     /// the last tick began.
     apparent_lead: Option<Span>,
+    buffer: buffer::BufferState,
 }
 
 impl Record {
@@ -206,6 +208,7 @@ impl Record {
             has_heard: false,
             grace: Grace::default(),
             apparent_lead: None,
+            buffer: Default::default(),
             lane: None,
             history: None,
             clock: CommonClock::new(profile.skew(peer)),

@@ -48,6 +48,7 @@ impl Record {
                 ticks: u64::from(check_ticks) * u64::from(self.settings.missed_checks().max(1)),
             },
             Stalls::ForCommands => Awaited::Commands { delay_ticks },
+            Stalls::ForTheServer => Awaited::ServersTick,
         };
         self.wait = Some(Wait { other: waiting_for, began: time, stall, held, awaited, hitch_in: None });
         if let Some(lane) = &mut self.lane {
@@ -80,6 +81,7 @@ impl Record {
             start.game_time += last.interval.exact().times(ticks);
             hitch = self.close_gap(last, start);
         }
+        self.add_buffer_use(start);
         let tally = &mut self.tallies[segment];
         tally.ticks += 1;
         let previous_ppm = self.last_tick.replace(start).map_or(0, |last| last.pace.adjust_ppm);
@@ -159,8 +161,8 @@ impl Record {
             tally.time_lost[cause as usize] += gap.excess();
         }
         if last.segment > 0 {
-            let is_in_grace = self.grace.covers(next_tick, gap.length);
-            tally.changeover.add_gap(gap, last.pace, stall, hitch_cause, is_in_grace);
+            let grace = Some(self.grace).filter(|grace| grace.covers(next_tick, gap.length));
+            tally.changeover.add_gap(gap, last.pace, stall, hitch_cause, grace);
         }
     }
 

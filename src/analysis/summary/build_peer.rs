@@ -18,14 +18,16 @@ fn ratio(part: u64, whole: u64) -> Option<f64> {
 
 /// Decides whether play was smooth on a peer. Returns `None` if `can_be_judged` is false, which means that too little
 /// was measured. A peer that heard nothing from the others, or ended the run in a long gap without ticks, is not smooth
-/// even then.
+/// even then. A host that does not play gets no verdict.
 fn verdict(peer: &PeerSummary, can_be_judged: bool) -> Option<bool> {
+    if !peer.plays {
+        return None;
+    }
     let ended_in_a_long_gap = peer.unfinished_gap_ms.is_some() && peer.lost_time_share > MAX_HITCH_SHARE;
     if peer.heard_nothing || ended_in_a_long_gap {
         return Some(false);
     }
-    let figures = peer.judged();
-    can_be_judged.then(|| !figures.hitches_too_much() && !figures.is_off_speed())
+    can_be_judged.then(|| peer.judged().is_smooth())
 }
 
 impl Analysis {
@@ -50,11 +52,14 @@ impl Analysis {
             .filter(|&index| index > 0)
             .and_then(|index| record.tallies.get(index))
             .map(|own| own.changeover);
-        let stats = |quantity: Quantity| record.metrics[quantity as usize].stats(segment);
+        let stats = |quantity: Quantity| {
+            record.metrics[quantity as usize].stats(segment).map(|stats| stats.of(quantity))
+        };
         let has_waited = record.silent.contains(&true) || tally.datagrams_due > 0;
         let mut summary = PeerSummary {
             unmeasured: BTreeSet::new(),
             name: player.name.clone(),
+            plays: player.plays,
             platform: device.platform.clone(),
             model: device.model.clone(),
             timer_resolution_ms: device.timer_resolution_ms,
@@ -75,6 +80,7 @@ impl Analysis {
             longest_gap_ms: tally.longest_gap.map(Span::as_ms),
             unfinished_gap_ms: unfinished.map(Span::as_ms),
             stall_share: tally.stalled.share_of(tally.time + tally.stalled_after),
+            fast_forward_share: ratio(tally.fast_forwards, tally.client_ticks),
             hitch_causes: Cause::ALL
                 .iter()
                 .copied()

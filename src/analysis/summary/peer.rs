@@ -20,6 +20,8 @@ pub struct PeerSummary {
     #[serde(skip)]
     pub(super) unmeasured: BTreeSet<Field>,
     pub name: String,
+    /// False for a dedicated host, which gets no verdict.
+    pub plays: bool,
     pub platform: String,
     /// A phone's model, with the version of its system.
     pub model: Option<String>,
@@ -56,6 +58,8 @@ pub struct PeerSummary {
     pub unfinished_gap_ms: Option<f64>,
     /// The share of the time that was spent waiting for another peer.
     pub stall_share: Option<f64>,
+    /// The share of the ticks that ran in a burst, to catch up with a server. Only a server's clients have it.
+    pub fast_forward_share: Option<f64>,
     /// The number of hitches with each cause, including those of the warm-up.
     pub hitch_causes: BTreeMap<Cause, u64>,
     /// The milliseconds lost to hitches, by cause. They include a hitch that was still going on when the run ended, and
@@ -118,8 +122,8 @@ impl PeerSummary {
 
     /// The smoothness figures as measured, with nothing left out.
     pub fn measured(&self) -> Smoothness {
-        let Self { speed, hitch_share, hitch_time_share, stall_share, .. } = *self;
-        Smoothness { speed, hitch_share, hitch_time_share, stall_share }
+        let Self { speed, hitch_share, hitch_time_share, stall_share, fast_forward_share, .. } = *self;
+        Smoothness { speed, hitch_share, hitch_time_share, stall_share, fast_forward_share }
     }
 
     /// The smoothness figures that the verdict rests on. In a segment they leave out what the previous one caused.

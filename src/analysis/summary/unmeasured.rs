@@ -21,6 +21,8 @@ const OF_ANY_RECORD: [Field; 6] =
     [Field::Platform, Field::PacerIs, Field::Ticks, Field::HitchCauses, Field::HitchMs, Field::DroppedEvents];
 /// The only settings that a game states when it records itself.
 const RECORDED_SETTINGS: [&str; 2] = ["interval", "delay_ticks"];
+/// The same for a game that declares itself server-paced.
+const RECORDED_SERVER_SETTINGS: [&str; 4] = ["protocol", "interval", "buffer_ticks", "catch_up"];
 
 impl Analysis {
     /// Marks the figures in `summary` that a recorded game never reported. It does nothing for a run of our own engine.
@@ -58,9 +60,10 @@ impl Analysis {
 
     /// Sets to `null` the settings that a recorded game does not state. A run of our own engine keeps them all.
     pub(super) fn without_unrecorded_settings(&self, segment: usize, mut settings: Value) -> Value {
+        let is_server_paced = self.header.profile.settings.protocol.description().is_server_paced();
+        let stated: &[&str] = if is_server_paced { &RECORDED_SERVER_SETTINGS } else { &RECORDED_SETTINGS };
         let is_stated = |key: &str| {
-            RECORDED_SETTINGS.contains(&key)
-                || (key == "check_ticks" && self.segments[segment].knows_check_ticks)
+            stated.contains(&key) || (key == "check_ticks" && self.segments[segment].knows_check_ticks)
         };
         null_keys(&mut settings, |key| self.header.has_own_netcode() && !is_stated(key));
         settings

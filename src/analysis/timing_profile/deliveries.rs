@@ -89,7 +89,10 @@ impl Deliveries {
                         .entry(tick)
                         .or_insert(Sending { at: common, interval: settings.interval.span() });
                 }
-                if let Some(earlier) = tick.checked_sub(settings.delay_ticks.into()) {
+                // A server sends each tick as it begins to run it.
+                let lead =
+                    if settings.protocol.description().is_server_paced() { 0 } else { settings.delay_ticks };
+                if let Some(earlier) = tick.checked_sub(lead.into()) {
                     self.add_lag_end(peer, earlier, common, |ends| &mut ends.commands_sent);
                 }
             }
@@ -120,13 +123,19 @@ impl Deliveries {
     }
 
     /// Returns the link between the host and each joiner of a run of `peers` peers. `None` unless deliveries were
-    /// recorded in both directions for every joiner.
-    pub fn links(&self, peers: usize) -> Option<BTreeMap<PeerId, LinkRecording>> {
+    /// recorded in both directions for every joiner. A server's clients send no ticks, so there the way to the server is
+    /// taken to be steady, at the median of the way back.
+    pub fn links(&self, peers: usize, settings: &Settings) -> Option<BTreeMap<PeerId, LinkRecording>> {
         let link = |joiner: PeerId| {
-            Some((
-                joiner,
-                LinkRecording { to_host: self.way(joiner, HOST)?, from_host: self.way(HOST, joiner)? },
-            ))
+            let from_host = self.way(HOST, joiner)?;
+            let to_host = if settings.protocol.description().is_server_paced() {
+                let back = from_host.delays.as_ref()?;
+                let steady = std::iter::repeat_n(back.percentile(50), back.values().len());
+                Recorded { delays: Playback::new(back.length(), STEP, steady), ..Recorded::default() }
+            } else {
+                self.way(joiner, HOST)?
+            };
+            Some((joiner, LinkRecording { to_host, from_host }))
         };
         PeerId::all(peers).filter(|&peer| peer != HOST).map(link).collect()
     }

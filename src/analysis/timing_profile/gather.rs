@@ -92,7 +92,7 @@ impl Gatherer {
             if event.peer == HOST {
                 self.starts.push(time);
                 let moved = changes.iter().filter(|change| !change.scripted && !change.is_automatic());
-                self.sliders.extend(moved.map(|&change| (time - settings.delay(), change)));
+                self.sliders.extend(moved.map(|&change| (time - settings.margin(), change)));
             }
         }
         let warmup = self.analysis.header().profile.warmup;
@@ -136,6 +136,7 @@ impl Gatherer {
                         add(Figure::HitchTimeShare, 0.0, gap);
                         add(Figure::FreezeShare, 0.0, gap);
                         add(Figure::StallShare, 0.0, gap);
+                        add(Figure::FastForwardShare, 0.0, 1.0);
                     }
                 }
                 Fact::Hitch { gap, cause, .. } => {
@@ -148,6 +149,7 @@ impl Gatherer {
                     add(Figure::HitchTimeShare, gap.as_secs() - interval, 0.0);
                 }
                 Fact::Stall { length, .. } => add(Figure::StallShare, length.as_secs(), 0.0),
+                Fact::FastForward { .. } => add(Figure::FastForwardShare, 1.0, 0.0),
                 Fact::Loss { due, lost } => add(Figure::LossShare, lost as f64, due as f64),
             }
         }
@@ -192,7 +194,9 @@ impl Gatherer {
             let losses: Vec<_> = peers.iter().map(|peer| peer.loss_share).collect();
             profile.observed = observer.finish(summary.link_is == LinkIs::Impaired, &losses);
         }
-        if let Some(links) = self.deliveries.as_ref().and_then(|deliveries| deliveries.links(peers.len())) {
+        if let Some(links) =
+            self.deliveries.as_ref().and_then(|deliveries| deliveries.links(peers.len(), &profile.settings))
+        {
             profile.observed =
                 Observed { links, deliveries: true, loss_unmeasured: false, ..profile.observed };
         }

@@ -228,7 +228,7 @@ impl Observer {
     /// Models the link from peer `from` to peer `to`, using the delay or loss of each packet that was sent in the
     /// period `during`.
     fn way(&self, during: &Range<Time>, from: PeerId, to: PeerId) -> Option<Recorded> {
-        let is_stream = self.profile.settings.protocol.description().uses_a_connection();
+        let is_stream = self.profile.settings.uses_a_connection();
         let (length, transits) = self.joined(during, |block| {
             let Some(way) = block.ways.get(&(from, to)) else { return Vec::new() };
             let transit = |sent: &Departure| match way.arrivals.get(&sent.number) {

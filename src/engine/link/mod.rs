@@ -2,9 +2,12 @@
 
 mod presets;
 mod recorded;
+mod tcp;
 
 pub use presets::{PRESETS, Preset};
 pub use recorded::{CHANCE_BYTES, LinkRecording, Recorded};
+
+pub use tcp::TcpModel;
 
 use crate::model::random::{Purpose, Random};
 use crate::model::settings::Impairment;
@@ -12,7 +15,7 @@ use crate::model::units::{HOST, PeerId, Span, Time};
 use recorded::RecordedLink;
 use std::ops::Range;
 
-/// A modelled TCP connection first retransmits a lost packet after this time plus a round trip, much as Linux does.
+/// The classic protocol's connection first retransmits a lost packet after this time plus a round trip, much as Linux does.
 const MIN_RETRANSMISSION: Span = Span::millis(200);
 
 /// One peer's own link settings, which override the settings that all links share.
@@ -137,6 +140,14 @@ impl Network {
         self.ends[from].up.over(self.ends[to].down).over(self.shared)
     }
 
+    /// Whether the model could delay or lose a packet from one peer to another that is sent at `now`.
+    pub fn affects(&mut self, now: Time, from: PeerId, to: PeerId) -> bool {
+        self.follow_shifts(now);
+        self.impairment(from, to).affects_packets()
+            || self.outage(now, from, to).is_some()
+            || !self.directions[self.direction_index(from, to)].recorded.is_empty()
+    }
+
     fn follow_shifts(&mut self, now: Time) {
         while let Some(shift) = self.shifts.pop_if(|shift| shift.at <= now) {
             self.change(shift.peer, shift.link);
@@ -151,7 +162,7 @@ impl Network {
         })
     }
 
-    /// Returns when a message sent now on a reliable, ordered stream arrives. An outage delays the message until it
+    /// Returns when a message sent now on the classic protocol's connection arrives. An outage delays the message until it
     /// ends, a loss costs a retransmission, and either holds up all later messages.
     pub fn carry_in_order(&mut self, now: Time, from: PeerId, to: PeerId, bytes: usize) -> Time {
         self.follow_shifts(now);

@@ -104,6 +104,11 @@ impl Schedule {
         self.debt = (self.debt + late).min(MAX_DEBT);
     }
 
+    /// Postpones all coming ticks by `late`, and leaves it to the caller to make up the time.
+    pub fn postpone(&mut self, late: Span) {
+        self.due += late.into();
+    }
+
     /// Gives up on making up the time that has been lost so far.
     pub fn write_off_debt(&mut self) {
         self.debt = Span::ZERO;

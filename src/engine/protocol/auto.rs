@@ -3,6 +3,8 @@
 //! A tick's *need* is the time from when this peer sealed it until every other peer's commands for it had arrived. That
 //! does not depend on the delay in force, so it shows how far to raise the delay even while the game stalls. Only the
 //! worst need in each quarter-second *bucket* is kept, so that an outage counts once however many ticks it held up.
+//!
+//! A client of a server sizes an automatic buffer in the same way, from how late each tick arrives.
 
 use crate::model::event::QUEUE_CAPACITY;
 use crate::model::settings::DELAY_TICKS;
@@ -84,15 +86,21 @@ impl AutoDelay {
     /// `interval` and `delay_ticks` are the settings in force.
     pub fn complete(&mut self, now: Time, end: Tick, lead: Span, interval: Span, delay_ticks: u32) {
         while let Some((_, sealed)) = self.open.pop_front_if(|(tick, _)| *tick < end) {
-            if now >= self.bucket_ends {
-                self.update_request(interval, delay_ticks);
-                self.bucket_ends = now + BUCKET;
-                self.worst.truncate(LONGEST_CALM_BUCKETS);
-                self.worst.push_front(Span::ZERO);
-            }
-            if let Some(worst) = self.worst.front_mut() {
-                *worst = (now - sealed - lead).max(*worst);
-            }
+            self.add_wait(now, now - sealed - lead, interval, delay_ticks);
+        }
+    }
+
+    /// Notes a `wait` that ended at `now`, and that the delay should be long enough to hide. `interval` and
+    /// `delay_ticks` are the settings in force.
+    pub fn add_wait(&mut self, now: Time, wait: Span, interval: Span, delay_ticks: u32) {
+        if now >= self.bucket_ends {
+            self.update_request(interval, delay_ticks);
+            self.bucket_ends = now + BUCKET;
+            self.worst.truncate(LONGEST_CALM_BUCKETS);
+            self.worst.push_front(Span::ZERO);
+        }
+        if let Some(worst) = self.worst.front_mut() {
+            *worst = wait.max(*worst);
         }
     }
 

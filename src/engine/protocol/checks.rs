@@ -87,6 +87,7 @@ impl Checks {
     /// reached us, so they could differ without a desync.
     pub fn forget(&mut self, other: PeerId) {
         self.theirs[other].clear();
+        self.newest_heard[other] = None;
     }
 
     fn compare(&mut self, other: PeerId, tick: Tick, hash: Hash) {

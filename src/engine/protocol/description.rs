@@ -5,14 +5,26 @@
 
 use crate::game::demo;
 use crate::model::event::Event;
-use crate::model::settings::{DriftControl, Settings};
+use crate::model::settings::{DriftControl, Settings, Transport};
+use crate::model::units::Span;
 
 /// Everything that the rest of stepgauge needs to know about one protocol.
 pub struct Description {
     /// The largest number of peers in a run.
     pub most_peers: usize,
-    /// How its packets travel.
-    pub delivery: Delivery,
+    /// The values that `transport` may have. If there are none, the protocol has a TCP connection of its own, which
+    /// can break.
+    pub transports: &'static [Transport],
+    /// Reads the sequence number of one of its packets. Returns `None` if the packet is malformed or has no number.
+    pub sequence_number: fn(&[u8]) -> Option<u64>,
+    /// The setting that hides late packets.
+    pub margin: Margin,
+    /// Whether the first peer may say `plays = false`.
+    pub allows_dedicated_host: bool,
+    /// Whether a joiner that was killed can start again and take its seat back.
+    pub allows_rejoining: bool,
+    /// The value of `timeout` in a profile that leaves it out.
+    pub default_timeout: Span,
     /// Whether a game may use this protocol as a library, through `Match`. The other protocols are here only to be
     /// studied.
     pub can_ship: bool,
@@ -52,30 +64,42 @@ impl Description {
         self.drift_controls.contains(&control)
     }
 
-    /// Whether packets travel over a connection, which keeps them in order and can break.
-    pub fn uses_a_connection(&self) -> bool {
-        matches!(self.delivery, Delivery::Connection)
+    /// Whether the protocol has a TCP connection of its own, in place of a choice of `transport`.
+    pub fn has_its_own_connection(&self) -> bool {
+        self.transports.is_empty()
+    }
+
+    /// Whether the first peer is a server that sets the pace, and the others buffer its ticks.
+    pub fn is_server_paced(&self) -> bool {
+        self.margin == Margin::Buffer
     }
 }
 
-/// How a protocol's packets travel between peers.
-#[derive(Clone, Copy)]
-pub enum Delivery {
-    /// As UDP datagrams, which may be lost, duplicated or reordered.
-    Datagrams {
-        /// Reads a datagram's sequence number from its payload. Returns `None` if the payload is malformed.
-        sequence_number: fn(&[u8]) -> Option<u64>,
-    },
-    /// Over one TCP connection. A loss only delays messages, but the connection can break.
-    Connection,
+/// The setting with which a protocol trades command latency for smoothness: the time that it allows for packets to be
+/// late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Margin {
+    /// `delay_ticks`: commands are issued for a later tick.
+    CommandDelay,
+    /// `buffer_ticks`: each client runs the server's ticks some time after they arrive. Such a protocol also has the
+    /// settings `redundancy` and `catch_up`.
+    Buffer,
 }
 
-impl Delivery {
-    /// The sequence number of a datagram. `None` if it is malformed, or if packets do not travel as datagrams.
-    pub fn sequence_number(self, payload: &[u8]) -> Option<u64> {
+impl Margin {
+    /// The setting's name in a sentence.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Datagrams { sequence_number } => sequence_number(payload),
-            Self::Connection => None,
+            Self::CommandDelay => "command delay",
+            Self::Buffer => "buffer",
+        }
+    }
+
+    /// The setting's name in one word, for the head of a column.
+    pub fn short_name(self) -> &'static str {
+        match self {
+            Self::CommandDelay => "delay",
+            Self::Buffer => "buffer",
         }
     }
 }
@@ -89,6 +113,8 @@ pub enum Stalls {
     /// A peer keeps running ticks without hearing from the other, and pauses once `missed_checks` of the other's
     /// periodic check messages in a row have not come in time.
     AfterMissedChecks,
+    /// A client waits when the server's next tick has not arrived. The server waits for nobody.
+    ForTheServer,
 }
 
 /// How a protocol picks the tick on which a command runs.
@@ -98,6 +124,8 @@ pub enum Scheduling {
     AfterExactDelay,
     /// The receiver picks the tick, so the command can run late, and peers can disagree on the order.
     ByReceiver,
+    /// The server puts it in the next tick that it seals, and every peer runs it on that tick.
+    ByServer,
 }
 
 /// When a protocol changes a peer's rate to correct drift. That decides what counts as one slowdown or speedup.

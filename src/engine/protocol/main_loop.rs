@@ -108,6 +108,11 @@ pub trait MainLoop<G>: Send {
         false
     }
 
+    /// Starts the link to `other` afresh, because that peer has been started again. Returns false if it cannot rejoin.
+    fn readmit(&mut self, _stepper: &mut Stepper<G>, _now: Time, _other: PeerId) -> bool {
+        false
+    }
+
     /// Extends the timeouts by `span`, a time in which this process did not run and so could not have heard anyone.
     fn excuse_silence(&mut self, now: Time, span: Span);
 

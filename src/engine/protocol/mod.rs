@@ -9,11 +9,15 @@ mod classic;
 mod description;
 mod echoes;
 mod main_loop;
+mod over_kcp;
+mod server;
 mod settings;
 mod strict;
+mod traffic;
 
-pub use description::{Adjustments, Delivery, Description, Scheduling, Stalls};
+pub use description::{Adjustments, Description, Margin, Scheduling, Stalls};
 pub use main_loop::{MainLoop, Reception};
+pub use over_kcp::OverKcp;
 /// The strict protocol's wire format, for tests that write a datagram by hand.
 #[cfg(test)]
 pub use strict::wire as strict_wire;
@@ -28,6 +32,7 @@ impl Protocol {
         match self {
             Self::Strict => &strict::DESCRIPTION,
             Self::Classic => &classic::DESCRIPTION,
+            Self::Server => &server::DESCRIPTION,
         }
     }
 }
@@ -37,5 +42,6 @@ pub fn start<G: Rules>(setup: &Setup, stepper: &mut Stepper<G>) -> Box<dyn MainL
     match setup.settings.protocol {
         Protocol::Strict => Box::new(strict::StrictLoop::new(setup, stepper)),
         Protocol::Classic => Box::new(classic::ClassicLoop::new(setup, stepper)),
+        Protocol::Server => server::start(setup, stepper),
     }
 }

@@ -64,6 +64,11 @@ impl Bot {
         self.habits.commands_per_second > 0.0
     }
 
+    /// When the next command is issued, by a real player or at random. [`Time::NEVER`] if none is coming.
+    pub fn next_command_at(&self) -> Time {
+        self.player_commands.front().map_or(self.next_random, |&(issued, _)| issued.min(self.next_random))
+    }
+
     /// Queues a command from a real player.
     pub fn add_player_command(&mut self, issued: Time, bytes: Bytes) {
         self.player_commands.push_back((issued, bytes));

@@ -11,6 +11,7 @@ pub use setup::{PlannedAction, Setup};
 use crate::engine::pacer::{Frame, Pacer, Schedule};
 use crate::game::Rules;
 use crate::model::event::{Bytes, Hash, Kind, Log};
+use crate::model::settings::Change;
 use crate::model::units::{Interval, PeerId, Span, Tick, Time};
 
 /// The protocol-independent state of a peer. A protocol's main loop uses it to begin frames and run ticks.
@@ -30,6 +31,8 @@ pub struct Stepper<G> {
     pub check_work: Span,
     /// The next tick to run.
     pub tick: Tick,
+    /// The index of the current segment of the run. Each change of settings begins a new one.
+    pub segment: usize,
     /// The frame in progress, or the most recent frame.
     pub frame: Frame,
     /// When the most recently finished frame ended.
@@ -78,6 +81,12 @@ impl<G: Rules> Stepper<G> {
         let data = bytes.into();
         let latency_ns = issued_at.map(|at| now - at);
         self.log.push_back((now, Kind::Command { issuer, number, issued_tick, tick, data, latency_ns }));
+    }
+
+    /// Records that `changes` take effect from the next tick, which begins a new segment of the run.
+    pub fn begin_segment(&mut self, now: Time, changes: Vec<Change>) {
+        self.log.push_back((now, Kind::Settings { from_tick: self.tick, changes }));
+        self.segment += 1;
     }
 
     /// Steps the game by one tick, which began at `now`. Returns the new state's hash and the tick's cost, both real

@@ -4,7 +4,7 @@ use super::bot::BotSettings;
 use crate::engine::pacer::PacerSpec;
 use crate::model::event::Absence;
 use crate::model::settings::{Change, Settings};
-use crate::model::units::{PeerId, Span, Time};
+use crate::model::units::{HOST, PeerId, Span, Time};
 
 /// Everything that one peer needs to start a run. Times are on that peer's own clock.
 pub struct Setup {
@@ -14,6 +14,8 @@ pub struct Setup {
     pub starts: Vec<Time>,
     /// Each peer's pacer, indexed by peer.
     pub pacers: Vec<PacerSpec>,
+    /// False for a dedicated host, which issues no commands.
+    pub host_plays: bool,
     pub seed: u64,
     pub settings: Settings,
     /// The end of the warm-up, from which packet loss is counted.
@@ -26,6 +28,13 @@ pub struct Setup {
     pub habits: BotSettings,
     /// The actions that the profile plans for this peer, each with its time, in any order.
     pub script: Vec<(Time, PlannedAction)>,
+}
+
+impl Setup {
+    /// Whether the peer that is being set up issues commands.
+    pub fn plays(&self) -> bool {
+        self.host_plays || self.me != HOST
+    }
 }
 
 /// An action that the profile makes a peer take at a set time.

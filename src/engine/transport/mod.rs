@@ -1,14 +1,15 @@
 //! What the packets of every protocol share: the wire version, the limits on size, and the encoding.
 
 mod arrivals;
+pub mod kcp;
 
 pub use arrivals::Arrivals;
 
-use crate::model::settings::Change;
-use serde::Serialize;
+use crate::model::settings::{Change, Transport};
+use serde::{Deserialize, Serialize};
 
 /// The version of the wire format. Raise it on any change to datagrams or pairing messages.
-pub const WIRE_VERSION: u16 = 3;
+pub const WIRE_VERSION: u16 = 4;
 /// The largest datagram that a peer sends, in bytes, without UDP and IP headers.
 pub const MAX_DATAGRAM: usize = 1_200;
 /// The length of the message authentication code that ends each packet.
@@ -18,6 +19,12 @@ pub const MAC_BYTES: usize = 8;
 pub const ENVELOPE_BYTES: usize = 1 + MAC_BYTES;
 /// The most bytes that a protocol may put in one datagram.
 pub const MAX_PAYLOAD: usize = MAX_DATAGRAM - ENVELOPE_BYTES;
+
+/// The bytes that a run over real sockets adds around one message. On a TCP connection they are its length and the
+/// message authentication code.
+pub fn envelope_bytes(transport: Transport) -> usize {
+    if transport == Transport::Tcp { size_of::<u32>() + MAC_BYTES } else { ENVELOPE_BYTES }
+}
 
 /// The bytes of a datagram or message, as passed between threads. Up to 256 bytes need no allocation.
 pub type Packet = smallvec::SmallVec<[u8; 256]>;
@@ -42,4 +49,20 @@ pub fn put(out: &mut Vec<u8>, limit: usize, value: &impl Serialize) -> bool {
         out.truncate(before);
     }
     fits
+}
+
+/// Decodes a packet into its header and an iterator over its items, all in postcard's encoding. Returns `None` if the
+/// header is malformed. A malformed item is yielded as `None`, and ends the iteration.
+pub fn read<'a, Head: Deserialize<'a>, Item: Deserialize<'a>>(
+    payload: &'a [u8],
+) -> Option<(Head, impl Iterator<Item = Option<Item>> + Clone)> {
+    let (head, mut rest) = postcard::take_from_bytes(payload).ok()?;
+    let items = std::iter::from_fn(move || {
+        (!rest.is_empty()).then(|| {
+            let (item, after) = postcard::take_from_bytes(std::mem::take(&mut rest)).ok()?;
+            rest = after;
+            Some(item)
+        })
+    });
+    Some((head, items))
 }

@@ -58,8 +58,8 @@ pub struct Header {
     pub own_loop: Option<OwnLoop>,
 }
 
-/// The details of a capture that a game recorded from its own loop. In such a capture, the interval and the delay are
-/// the only settings that describe the game.
+/// The details of a capture that a game recorded from its own loop. In such a capture, the interval, the delay and
+/// what it declares about a server are the only settings that describe the game.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OwnLoop {
     /// The peers whose events are in the capture, in ascending order.
@@ -174,9 +174,12 @@ impl Header {
         }
     }
 
-    /// Describes the number of players and the tick interval, which all recordings of one match have in common.
+    /// Describes the players, the tick interval and who sets the pace, which all recordings of one match have in common.
     pub fn shape(&self) -> String {
-        format!("{} players at {}", self.devices.len(), self.profile.settings.interval)
+        let settings = &self.profile.settings;
+        let pace = if settings.protocol.description().is_server_paced() { ", paced by a server" } else { "" };
+        let host = if self.profile.peers[HOST].plays { "" } else { ", with a dedicated host" };
+        format!("{} players at {}{pace}{host}", self.devices.len(), settings.interval)
     }
 
     /// Combines the headers that the recorders of one match wrote into the header of the whole match. Each part comes

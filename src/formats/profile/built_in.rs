@@ -6,7 +6,7 @@ macro_rules! profiles {
 }
 
 /// The name and the TOML text of each built-in profile.
-pub const BUILT_IN: [(&str, &str); 30] = profiles!(
+pub const BUILT_IN: [(&str, &str); 32] = profiles!(
     "demo",
     "pair",
     "phone",
@@ -15,6 +15,8 @@ pub const BUILT_IN: [(&str, &str); 30] = profiles!(
     "far",
     "uneven-display",
     "four-players",
+    "five-a-side",
+    "wechat",
     "extra-draw",
     "log-draw",
     "platform-random",

@@ -7,8 +7,8 @@ use crate::engine::pacer::PacerSpec;
 use crate::engine::stepper::BotSettings;
 use crate::game::demo::Fault;
 use crate::game::plugin::{GameBuilds, Plugin};
-use crate::model::settings::{Change, Impairment, PacerKind, Protocol, Settings, named};
-use crate::model::units::{PeerId, Share, Skew, Span, TextSpan};
+use crate::model::settings::{Change, Impairment, PacerKind, Protocol, Settings, Transport, named};
+use crate::model::units::{HOST, PeerId, Share, Skew, Span, TextSpan};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -80,6 +80,8 @@ pub struct Budget {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Player {
     pub name: String,
+    /// False for a dedicated host, which issues no commands and is left out of the verdict.
+    pub plays: bool,
     pub pacer: PacerKind,
     /// The refresh rate of the display. The default is 60 Hz or, for `vsync`, the monitor's rate where that is known.
     pub refresh_hz: Option<f64>,
@@ -174,15 +176,22 @@ impl Profile {
         Ok(Self { games: games.clone(), ..self })
     }
 
-    /// Returns a copy of this profile that uses `protocol`, or `None` if it has more peers than that protocol allows.
+    /// Returns a copy of this profile that uses `protocol`, or `None` if that protocol does not allow its peers.
     ///
-    /// If the protocol changes, drift control goes back to the new protocol's default and automatic delay is turned
-    /// off.
+    /// If the protocol changes, drift control goes back to the new protocol's default, automatic delay is turned off,
+    /// and the settings that the new protocol lacks are dropped.
     pub(crate) fn with_protocol(&self, protocol: Protocol) -> Option<Self> {
         let mut profile = self.clone();
+        let description = protocol.description();
         if protocol != self.settings.protocol {
+            if self.settings.timeout.0 == self.settings.protocol.description().default_timeout {
+                profile.settings.timeout = TextSpan(description.default_timeout);
+            }
+            if description.has_its_own_connection() {
+                profile.settings.transport = Transport::default();
+            }
             profile.settings.protocol = protocol;
-            profile.settings.drift_control = protocol.description().default_drift_control;
+            profile.settings.drift_control = description.default_drift_control;
             profile.settings.auto_delay = false;
             for event in &mut profile.events {
                 event.change.drift_control = None;
@@ -193,7 +202,8 @@ impl Profile {
                 .events
                 .retain(|event| event.kind != IncidentKind::Set || event.change != Change::default());
         }
-        (self.peers.len() <= protocol.description().most_peers).then_some(profile)
+        let allows_the_host = self.peers[HOST].plays || description.allows_dedicated_host;
+        (self.peers.len() <= description.most_peers && allows_the_host).then_some(profile)
     }
 
     /// Describes an event for the user, as in "freeze of b at 10s for 2s".

@@ -108,26 +108,31 @@ impl Override {
     }
 }
 
-/// If an override sets the protocol, removes the profile's `drift_control` where it may not suit the new protocol.
+/// If an override sets the protocol, removes the keys of the profile that may not suit the new protocol.
 ///
-/// A value that not every protocol supports is removed, since it could become an error. In a profile that stepgauge
-/// wrote, the old protocol's default is removed too: the user did not choose it, and it would carry that protocol's
-/// flaw over to the new one.
+/// A `drift_control` that the new protocol lacks is removed, since it would become an error. In a profile that
+/// stepgauge wrote, the old protocol's defaults for that and for `timeout` are removed too: the user did not choose
+/// them, and they would carry that protocol's flaws over to the new one.
 pub(super) fn follow_the_protocol(overrides: &[Override], root: &mut Table) {
-    if !overrides.iter().any(|each| each.key == "settings.protocol") {
-        return;
-    }
+    let Some(new) = overrides.iter().rfind(|each| each.key == "settings.protocol") else { return };
+    let new =
+        Protocol::from_name(&new.value.trim_matches(['"', '\'']).to_lowercase()).map(Protocol::description);
     let was_written_by_stepgauge = root.contains_key("observed");
     let Some(settings) = root.get_mut("settings").and_then(Value::as_table_mut) else { return };
     let text = |key: &str| settings.get(key).and_then(Value::as_str);
-    let Some(control) = text("drift_control").and_then(DriftControl::from_name) else { return };
-    let some_protocol_lacks_it =
-        Protocol::ALL.iter().any(|each| !each.description().has_drift_control(control));
-    let is_the_default = text("protocol")
-        .and_then(Protocol::from_name)
-        .is_some_and(|old| old.description().default_drift_control == control);
-    if some_protocol_lacks_it || (was_written_by_stepgauge && is_the_default) {
+    let old = text("protocol").and_then(Protocol::from_name).map(Protocol::description);
+    let old = old.filter(|_| was_written_by_stepgauge);
+    let has_unsuitable_control =
+        text("drift_control").and_then(DriftControl::from_name).is_some_and(|control| {
+            new.is_none_or(|new| !new.has_drift_control(control))
+                || old.is_some_and(|old| old.default_drift_control == control)
+        });
+    let has_old_timeout = old.is_some_and(|old| text("timeout") == Some(&old.default_timeout.to_string()));
+    if has_unsuitable_control {
         settings.remove("drift_control");
+    }
+    if has_old_timeout {
+        settings.remove("timeout");
     }
 }
 

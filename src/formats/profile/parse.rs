@@ -8,8 +8,8 @@ use crate::engine::link::{PRESETS, PeerLink, Preset};
 use crate::engine::protocol::Stalls;
 use crate::engine::stepper::BotSettings;
 use crate::game::demo::Fault;
-use crate::model::settings::{self, Change, Impairment, PacerKind, Protocol, Settings};
-use crate::model::units::{MAX_PEERS, PeerId, Share, Skew, Span, TextSpan, Tick};
+use crate::model::settings::{self, Change, Impairment, PacerKind, Protocol, Settings, Transport};
+use crate::model::units::{HOST, MAX_PEERS, PeerId, Share, Skew, Span, TextSpan, Tick};
 use crate::model::wording::{count_in_words, list_with_or};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -23,11 +23,19 @@ const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 /// The non-negative integers that TOML can hold.
 const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// The settings that can change during a run.
-const CHANGEABLE_SETTINGS: [&str; 5] =
-    ["interval", "delay_ticks", "check_ticks", "drift_control", "sends_per_tick"];
+const CHANGEABLE_SETTINGS: [&str; 8] = [
+    "interval",
+    "delay_ticks",
+    "check_ticks",
+    "drift_control",
+    "sends_per_tick",
+    "buffer_ticks",
+    "redundancy",
+    "catch_up",
+];
 /// The settings that cannot change during a run.
-const FIXED_SETTINGS: [&str; 6] =
-    ["protocol", "history_ticks", "telemetry", "timeout", "missed_checks", "slow_interval"];
+const FIXED_SETTINGS: [&str; 7] =
+    ["protocol", "transport", "history_ticks", "telemetry", "timeout", "missed_checks", "slow_interval"];
 
 /// The keys of an impairment, which `[link]`, a peer's `up` and `down`, and an event's `link` all take.
 const LINK_KEYS: [&str; 5] = ["delay", "jitter", "loss", "burst", "duplicates"];
@@ -67,6 +75,14 @@ pub fn profile(table: &Table) -> Checked<Profile> {
     let peers = players(&root)?;
     let settings = settings(&root.section("settings")?)?;
     check_peer_count(&root, settings.protocol, peers.len())?;
+    if !peers[HOST].plays && !settings.protocol.description().allows_dedicated_host {
+        let problem = format!("under \"{}\" every peer plays", settings.protocol);
+        return Err(root.list("peer")?[HOST].flaw(
+            "plays",
+            problem,
+            "remove it, or use \"strict\" or \"server\"",
+        ));
+    }
     let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
     let link = root.section("link")?;
     link.allow_only(&[LINK_KEYS.as_slice(), &["preset", "trace"]].concat())?;
@@ -156,6 +172,9 @@ fn change(section: &Section<'_>, protocol: Protocol) -> Checked<Change> {
         check_ticks: section.whole("check_ticks", settings::CHECK_TICKS)?,
         drift_control,
         sends_per_tick: section.whole("sends_per_tick", settings::SENDS_PER_TICK)?,
+        buffer_ticks: section.word_or_number("buffer_ticks")?,
+        redundancy: section.word_or_number("redundancy")?,
+        catch_up: section.word_or_number("catch_up")?,
         ..Change::default()
     })
 }
@@ -167,6 +186,7 @@ fn settings(section: &Section<'_>) -> Checked<Settings> {
     let protocol = section.choice("protocol")?.unwrap_or(default.protocol);
     let counts_missed_checks = protocol.description().stalls == Stalls::AfterMissedChecks;
     let default_missed_checks = counts_missed_checks.then(|| default.missed_checks());
+    let default_timeout = TextSpan(protocol.description().default_timeout);
     let mut settings = Settings {
         protocol,
         drift_control: protocol.description().default_drift_control,
@@ -176,11 +196,25 @@ fn settings(section: &Section<'_>) -> Checked<Settings> {
             .whole("history_ticks", settings::HISTORY_TICKS)?
             .unwrap_or(default.history_ticks),
         telemetry: section.choice("telemetry")?.unwrap_or(default.telemetry),
-        timeout: section.span("timeout", settings::TIMEOUT)?.map_or(default.timeout, TextSpan),
+        timeout: section.span("timeout", settings::TIMEOUT)?.map_or(default_timeout, TextSpan),
+        transport: transport(section, protocol)?,
         ..default
     };
     settings.apply(&change(section, protocol)?);
     Ok(settings)
+}
+
+/// Reads the `transport` key of `[settings]`.
+fn transport(section: &Section<'_>, protocol: Protocol) -> Checked<Transport> {
+    match section.choice("transport")? {
+        Some(transport) if protocol.description().transports.contains(&transport) => Ok(transport),
+        // A protocol that has no choice of transport runs over a TCP connection of its own.
+        Some(Transport::Tcp) | None => Ok(Transport::default()),
+        Some(_) => {
+            let problem = format!("{protocol} always runs over its own TCP connection");
+            Err(section.flaw("transport", problem, "remove it, or use \"strict\" or \"server\""))
+        }
+    }
 }
 
 /// Reads the `preset` key of `[link]`.
@@ -236,6 +270,7 @@ fn players(root: &Section<'_>) -> Checked<Vec<Player>> {
 fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
     section.allow_only(&[
         "name",
+        "plays",
         "pacer",
         "refresh_hz",
         "timer_resolution",
@@ -249,7 +284,13 @@ fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
         "up",
         "down",
     ])?;
+    let plays = section.flag("plays")?.unwrap_or(true);
+    if !plays && index != HOST.0 {
+        let remedy = "move this [[peer]] to the top, or watch the run with `join --watch`";
+        return Err(section.flaw("plays", "only the first peer, the host, can stay out of the game", remedy));
+    }
     Ok(Player {
+        plays,
         name: section.text("name", 64)?.unwrap_or_else(|| default_name(index)),
         pacer: section.choice("pacer")?.unwrap_or(PacerKind::Precise),
         refresh_hz: section.number("refresh_hz", settings::REFRESH_HZ)?,

@@ -77,6 +77,7 @@ impl Profile {
             me,
             starts: self.peers.iter().map(|peer| on_own_clock(Time::after_start(peer.start))).collect(),
             pacers,
+            host_plays: self.peers[HOST].plays,
             seed: self.seed,
             settings: self.settings,
             warm: on_own_clock(Time::after_start(self.warmup)),
@@ -96,7 +97,7 @@ impl Profile {
         };
         match event.kind {
             IncidentKind::Outage => None,
-            IncidentKind::Disconnect if self.settings.protocol.description().uses_a_connection() => {
+            IncidentKind::Disconnect if self.settings.protocol.description().has_its_own_connection() => {
                 Some((at, PlannedAction::Break))
             }
             IncidentKind::Freeze => away(Absence::Freeze),

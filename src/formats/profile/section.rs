@@ -1,7 +1,7 @@
 //! Typed, range-checked access to one table of a profile.
 
 use super::error::{Flaw, ProfileErrorKind, Step, suggest};
-use crate::model::settings::Named;
+use crate::model::settings::{Named, WordOrNumber};
 use crate::model::units::text::{self, QuantityError};
 use crate::model::units::{Interval, Share, Span};
 use serde::de::DeserializeOwned;
@@ -227,6 +227,28 @@ impl<'a> Section<'a> {
     {
         let remedy = format!("give a whole number from {} to {}", range.start(), range.end());
         self.read(key, &remedy, |written| parse_whole(written, &range))
+    }
+
+    /// Reads `true` or `false`.
+    pub fn flag(&self, key: &str) -> Checked<Option<bool>> {
+        match self.value(key) {
+            Some(&Value::Boolean(flag)) => Ok(Some(flag)),
+            _ => self.read(key, "give true or false", |written| {
+                written.trim().to_lowercase().parse().map_err(|_| ValueError::UnknownName)
+            }),
+        }
+    }
+
+    /// Reads a setting that is either a word or a whole number, such as `"auto"` or 2.
+    pub fn word_or_number<T: WordOrNumber>(&self, key: &str) -> Checked<Option<T>> {
+        self.read(key, &format!("give {}", T::choices()), |written| {
+            let is_a_number = text::number(written).is_ok();
+            T::parse(written).ok_or(if is_a_number {
+                ValueError::OutOfRange
+            } else {
+                ValueError::UnknownName
+            })
+        })
     }
 
     /// Reads a list of whole numbers. A single number counts as a list of one, and a missing key as an empty list.

@@ -4,7 +4,7 @@
 
 use super::definition::{Incident, Player, Profile};
 use super::parse;
-use crate::model::settings::{Change, with_auto_delay_as_text};
+use crate::model::settings::{Change, Transport, with_auto_delay_as_text};
 use crate::model::units::{PeerId, TextSpan};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::{Value, json};
@@ -25,6 +25,7 @@ pub fn prune(value: &mut Value) {
 fn player(player: &Player) -> Value {
     json!({
         "name": player.name,
+        "plays": (!player.plays).then_some(false),
         "pacer": player.pacer,
         "refresh_hz": player.refresh_hz,
         "timer_resolution": player.timer_resolution.map(TextSpan),
@@ -60,6 +61,11 @@ impl Serialize for Profile {
         let mut link = json!(self.link);
         link["preset"] = self.preset.map(|preset| preset.name).into();
         link["trace"] = json!(self.trace);
+        let mut settings = with_auto_delay_as_text(json!(self.settings));
+        if self.settings.transport == Transport::default() {
+            // Without the key, releases that have no choice of transport can read the profile too.
+            settings["transport"] = Value::Null;
+        }
         let mut profile = json!({
             "version": parse::VERSION,
             "name": self.name,
@@ -67,7 +73,7 @@ impl Serialize for Profile {
             "duration": self.duration.map(TextSpan),
             "warmup": TextSpan(self.warmup),
             "seed": self.seed,
-            "settings": with_auto_delay_as_text(json!(self.settings)),
+            "settings": settings,
             "link": link,
             "peer": Value::from_iter(self.peers.iter().map(player)),
             "event": Value::from_iter(self.events.iter().map(event)),

@@ -39,23 +39,25 @@ fn describe(index: usize, segment: &SegmentSummary) -> [String; 2] {
     if !segment.peers[0].has(Field::Pacer) {
         let check = segment.check_ticks().map(|ticks| format!(", check {ticks}")).unwrap_or_default();
         return [
-            format!("{}. {}, delay {}{check}", index + 1, settings.interval, settings.delay_ticks),
+            format!("{}. {}, {}{check}", index + 1, settings.interval, settings.margin_in_words()),
             "the game's own loop".into(),
         ];
     }
     let sliders = format!(
-        "{}. {}, delay {}, check {}",
+        "{}. {}, {}, check {}",
         index + 1,
         settings.interval,
-        settings.delay_in_words(),
+        settings.margin_in_words(),
         settings.check_ticks
     );
-    let sends = if settings.protocol.description().has_sends_per_tick {
-        format!(", sends {}", settings.sends_per_tick)
+    let sends =
+        if settings.repeats_sends() { format!(", sends {}", settings.sends_per_tick) } else { String::new() };
+    let pacing = if settings.protocol.description().is_server_paced() {
+        format!("catch-up {}, redundancy {}", settings.catch_up, settings.redundancy)
     } else {
-        String::new()
+        format!("drift {}", settings.drift_control)
     };
-    [sliders, format!("drift {}{sends}; {}", settings.drift_control, printable(&words::links_of(segment)))]
+    [sliders, format!("{pacing}{sends}; {}", printable(&words::links_of(segment)))]
 }
 
 fn smooth(peer: &PeerSummary) -> RichText {

@@ -29,8 +29,8 @@ pub fn show(ui: &mut Ui, analysis: &Analysis, incident: &Incident) {
     let peers = pair(incident);
     let settings = analysis.settings_at(incident.during.start);
     let margin = settings.interval.span() * 3;
-    let start = incident.during.start - settings.delay() - margin;
-    let end = (incident.during.end + margin).min(start + LONGEST + settings.delay());
+    let start = incident.during.start - settings.margin() - margin;
+    let end = (incident.during.end + margin).min(start + LONGEST + settings.margin());
     let packets = [[0, 1], [1, 0]]
         .map(|[from, to]| analysis.packets(peers[from], peers[to], start..end).collect::<Vec<_>>());
     if packets.iter().all(Vec::is_empty) {
@@ -60,6 +60,7 @@ pub fn show(ui: &mut Ui, analysis: &Analysis, incident: &Incident) {
     let late_width = if packets[0].len() > 60 { 0.6 } else { 1.8 };
     for (side, packets) in packets.iter().enumerate() {
         let (from, to) = (rails[side], rails[1 - side]);
+        let quickest = packets.iter().filter_map(|packet| packet.transit()).min().unwrap_or_default();
         for packet in packets {
             let sent = pos2(from, y(packet.sent));
             match packet.fate {
@@ -70,7 +71,7 @@ pub fn show(ui: &mut Ui, analysis: &Analysis, incident: &Incident) {
                 }
                 Fate::Arrived(arrived) if !analysis.is_by_wall_clocks() => {
                     let usual = (1.0, theme::palette().faint.gamma_multiply(0.45));
-                    let stroke = if packet.is_late(settings.delay()) {
+                    let stroke = if packet.is_late(&settings, quickest) {
                         (late_width, theme::palette().warning)
                     } else {
                         usual

@@ -3,7 +3,7 @@
 use super::overlay::{self, LABEL_HEIGHT, Scale};
 use super::selection::time_at;
 use super::theme;
-use crate::analysis::{Analysis, Fate, Line};
+use crate::analysis::{Analysis, Fate, Line, QuickestTransit};
 use crate::model::units::text::printable;
 use crate::model::units::{PeerId, Time};
 use crate::report::plot;
@@ -40,11 +40,12 @@ impl Columns {
         let step = scale.seconds_per_point();
         let start = (scale.seconds.start / step).floor() * step;
         let mut columns = vec![Column::default(); scale.across.span() as usize + 2];
+        let mut quickest = QuickestTransit::default();
         for packet in analysis.packets(from, to, time_at(start)..time_at(scale.seconds.end)) {
-            let delay = analysis.settings_at(packet.sent).delay();
+            let is_late = packet.is_late(&analysis.settings_at(packet.sent), quickest.after(&packet));
             if let Some(column) = columns.get_mut(((packet.sent.as_secs() - start) / step) as usize) {
                 column.sent += 1;
-                column.late += u32::from(packet.is_late(delay) && !analysis.is_by_wall_clocks());
+                column.late += u32::from(is_late && !analysis.is_by_wall_clocks());
                 column.lost += u32::from(packet.fate == Fate::Lost);
             }
         }

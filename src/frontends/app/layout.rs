@@ -7,7 +7,8 @@ use super::plots::Parts;
 use super::state::App;
 use super::view::{SideTab, View};
 use super::{inspector, pages, phone, theme, top_bar, tuning_panel};
-use crate::analysis::metrics::charts;
+use crate::analysis::Analysis;
+use crate::analysis::metrics::Chart;
 use eframe::egui::{
     Align, Button, CentralPanel, Color32, ComboBox, Frame, Layout, Margin, Panel, ScrollArea, Ui, UiBuilder,
 };
@@ -118,7 +119,7 @@ fn for_a_desktop(app: &mut App, ui: &mut Ui, actions: &mut Vec<Action>) {
     page.show(ui, |ui| {
         view_controls(app, ui);
         let parts = Parts {
-            charts: charts(),
+            charts: &charts(app),
             has_overview: true,
             has_lanes: true,
             height: ui.available_height() - 4.0,
@@ -181,9 +182,12 @@ fn for_a_phone(app: &mut App, ui: &mut Ui, actions: &mut Vec<Action>) {
 
 /// Draws the one plot that a phone has room for, under the tabs that choose it.
 fn pinned_plot(app: &mut App, ui: &mut Ui) {
-    let names = charts().iter().map(|chart| chart.short_title).chain(["Packets"]);
+    let charts = charts(app);
+    // The last run may have had more charts than this one.
+    app.view.pinned_plot = app.view.pinned_plot.min(charts.len());
+    let names = charts.iter().map(|chart| chart.short_title).chain(["Packets"]);
     theme::tabs(ui, &mut app.view.pinned_plot, names.enumerate());
-    let chosen = charts().get(app.view.pinned_plot..=app.view.pinned_plot).unwrap_or_default();
+    let chosen = charts.get(app.view.pinned_plot..=app.view.pinned_plot).unwrap_or_default();
     let height = ui.available_height() - 4.0;
     let parts = Parts {
         charts: chosen,
@@ -193,6 +197,11 @@ fn pinned_plot(app: &mut App, ui: &mut Ui) {
         page_scrolls: false,
     };
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| timeline(app, ui, &parts));
+}
+
+/// The charts of the run that is open.
+fn charts(app: &App) -> Vec<&'static Chart> {
+    app.feed.with_analysis(Analysis::charts).unwrap_or_default()
 }
 
 fn timeline(app: &mut App, ui: &mut Ui, parts: &Parts<'_>) {

@@ -80,7 +80,7 @@ impl Description {
 fn setup(profile: &Profile) -> String {
     let settings = &profile.settings;
     let mut parts = vec![format!("{} peers", profile.peers.len()), settings.interval.to_string()];
-    parts.push(format!("delay {}", settings.delay_in_words()));
+    parts.push(settings.margin_in_words());
     parts.extend(profile.preset.map(|preset| preset.name.to_owned()));
     parts.extend(profile.name.clone());
     parts.join(", ")

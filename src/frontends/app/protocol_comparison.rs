@@ -4,7 +4,6 @@ use super::error::AppError;
 use super::job::Job;
 use super::plots::{Parts, Plots};
 use super::{banner, figures, theme};
-use crate::analysis::metrics::charts;
 use crate::analysis::{Analysis, Summary};
 use crate::formats::profile::Profile;
 use crate::model::settings::{Protocol, Settings};
@@ -66,7 +65,7 @@ impl ProtocolsTab {
         let Some((classic, strict)) =
             profile.with_protocol(Protocol::Classic).zip(profile.with_protocol(Protocol::Strict))
         else {
-            ui.label("Classic is for two peers, and this run has more.");
+            ui.label("Classic is for two peers that both play, and this run has others.");
             return None;
         };
         if let Some(result) = Job::take_result(&mut self.job) {
@@ -150,7 +149,7 @@ impl Side {
         figures::by_peer(ui, &self.summary.peers);
         ui.horizontal_wrapped(|ui| self.plots.axis.controls(ui, false));
         let parts = Parts {
-            charts: charts(),
+            charts: &self.analysis.charts(),
             has_overview: false,
             has_lanes: true,
             height: 520.0,

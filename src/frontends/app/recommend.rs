@@ -14,9 +14,9 @@ use crate::model::units::Span;
 use crate::model::units::text::printable;
 use crate::platform;
 use crate::report::plot::{self, Tone};
-use crate::report::{figure, tuning, words};
+use crate::report::{alternatives, figure, frontier, tuning, words};
 use crate::tools::open::Scope;
-use crate::tools::tune::{self, Progress, Tuning};
+use crate::tools::tune::{self, Choices, Progress, Tuning};
 use eframe::egui::{ProgressBar, RichText, Ui};
 use egui_plot::{Line, MarkerShape, Plot, PlotBounds, Points};
 use std::sync::Arc;
@@ -52,6 +52,8 @@ pub struct RecommendTab {
     result: Option<Result<Tuning, AppError>>,
     /// Whether the search may also change the tick interval.
     other_intervals: bool,
+    /// Whether the search also tunes for the other transports, to set them side by side.
+    other_transports: bool,
     /// How many segments the run had when the user pressed Apply. The new settings appear in a later segment.
     segments_when_applied: Option<usize>,
 }
@@ -70,6 +72,8 @@ impl RecommendTab {
         let control = SearchControl { progress: Arc::clone(&progress) };
         // An empty list leaves the choice of intervals to the search.
         let intervals = if self.other_intervals { Vec::new() } else { vec![current.settings.interval] };
+        let offered = current.settings.protocol.description().transports;
+        let transports = if self.other_transports { offered } else { &[] };
         let search = move || {
             let measured = gather()?;
             let mut profile = measured.profile.clone();
@@ -79,7 +83,12 @@ impl RecommendTab {
             profile.events.clear();
             // The game's cost has been observed already, and running it hundreds of times would disturb the live run.
             profile.games = Default::default();
-            Ok(tune::tune(&profile, Some(&measured), &intervals, &progress))
+            Ok(tune::tune_with_alternatives(
+                &profile,
+                Some(&measured),
+                Choices { intervals: &intervals, transports },
+                &progress,
+            ))
         };
         let is_live = feed.session().is_some();
         let job = Job::spawn(move || low_priority_pool(is_live)?.install(search));
@@ -132,6 +141,10 @@ impl RecommendTab {
                 action = Some(Action::SaveProfile(Box::new(result.profile.clone())));
             }
             ui.checkbox(&mut self.other_intervals, "Try other intervals too");
+            if !summary.settings.protocol.description().has_its_own_connection() && !summary.has_own_netcode()
+            {
+                ui.checkbox(&mut self.other_transports, "Compare UDP, KCP and TCP");
+            }
         });
         let result = match &self.result {
             Some(Ok(result)) => result,
@@ -151,7 +164,7 @@ impl RecommendTab {
         ui.label(
             RichText::new(printable(&tuning::verdict(result)))
                 .size(15.0)
-                .color(theme::tone(tuning::tone(result))),
+                .color(theme::tone(Tone::of_verdict(result.verdict))),
         );
         if result.limits.contains(&Limit::Smoothness) && !self.other_intervals {
             ui.label("A longer interval may be smooth. Tick the box above, and search again.");
@@ -182,13 +195,21 @@ impl RecommendTab {
         for line in tuning::caveats(result) {
             ui.label(theme::faint(printable(&line)).color(theme::palette().warning));
         }
+        if !result.alternatives.is_empty() {
+            theme::section(ui, "Side by side");
+            ui.label(theme::faint(alternatives::CAPTION));
+            theme::table(ui, "alternatives", alternatives::table(result));
+            for line in alternatives::sentences(result, tuning::reason) {
+                ui.label(printable(&line));
+            }
+        }
         theme::section(ui, "Hitches, % of gaps, against command latency, ms");
-        frontier(ui, result);
-        if let Some(note) = tuning::off_the_scale(result) {
+        frontier_plot(ui, result);
+        if let Some(note) = frontier::off_the_scale(result) {
             ui.label(theme::faint(note).color(theme::palette().warning));
         }
-        ui.label(theme::faint(tuning::FRONTIER));
-        theme::table(ui, "frontier", tuning::frontier(result));
+        ui.label(theme::faint(frontier::CAPTION));
+        theme::table(ui, "frontier", frontier::table(result));
         action
     }
 }
@@ -224,8 +245,8 @@ fn predicted_and_measured(ui: &mut Ui, result: &Tuning, segment: &SegmentSummary
 }
 
 /// Plots hitches against command latency for the settings that were tried, with a ring on the recommendation.
-fn frontier(ui: &mut Ui, result: &Tuning) {
-    let curves = tuning::curves(result);
+fn frontier_plot(ui: &mut Ui, result: &Tuning) {
+    let curves = frontier::curves(result);
     theme::compact(ui, |ui| {
         ui.horizontal_wrapped(|ui| {
             for (index, (name, _)) in curves.iter().enumerate() {
@@ -234,7 +255,7 @@ fn frontier(ui: &mut Ui, result: &Tuning) {
             ui.label(theme::faint("The ring is the answer, and the dashed line the most that is smooth."));
         })
     });
-    let (x_range, y_range) = tuning::bounds(result);
+    let (x_range, y_range) = frontier::bounds(result);
     theme::fixed_plot(Plot::new("frontier"))
         .height(190.0)
         .x_grid_spacer(|input| overlay::grid(input.bounds, 6.0))
@@ -245,7 +266,7 @@ fn frontier(ui: &mut Ui, result: &Tuning) {
                 [x_range.start, y_range.start],
                 [x_range.end, y_range.end],
             ));
-            let limit = [x_range.start, x_range.end].map(|ms| [ms, tuning::SMOOTH_PERCENT]).to_vec();
+            let limit = [x_range.start, x_range.end].map(|ms| [ms, frontier::SMOOTH_PERCENT]).to_vec();
             plot.line(
                 Line::new("smooth", limit)
                     .color(theme::palette().bad)
@@ -259,7 +280,7 @@ fn frontier(ui: &mut Ui, result: &Tuning) {
                     Points::new(name, points).color(colour).shape(theme::series_marker(index)).radius(3.5),
                 );
             }
-            let answer = Points::new("the answer", vec![tuning::position(&result.check)]);
+            let answer = Points::new("the answer", vec![frontier::position(&result.check)]);
             plot.points(
                 answer.color(theme::palette().text).shape(MarkerShape::Circle).filled(false).radius(8.0),
             );

@@ -1,12 +1,12 @@
 //! The fields of the set-up form, each of which edits a part of a profile.
 
-use super::theme;
+use super::{sliders, theme};
 use crate::engine::link::PRESETS;
 use crate::formats::profile::{Incident, IncidentKind, Player, Profile};
 use crate::game::demo::{Fault, FaultKind};
 use crate::model::settings::{self, Change, Named, Protocol};
 use crate::model::units::text::{self, printable};
-use crate::model::units::{Interval, PeerId, Share, Span, TextSpan, Tick, WithPeerIds};
+use crate::model::units::{HOST, Interval, PeerId, Share, Span, TextSpan, Tick, WithPeerIds};
 use crate::report::words;
 use eframe::egui::{Align2, ComboBox, DragValue, TextEdit, Ui, emath::Numeric};
 use std::ops::RangeInclusive;
@@ -78,11 +78,17 @@ pub fn run(ui: &mut Ui, profile: &mut Profile) {
         }
     });
     row(ui, "Protocol", |ui| {
-        let fits = |protocol: &Protocol| profile.peers.len() <= protocol.description().most_peers;
+        let fits = |protocol: &Protocol| profile.with_protocol(*protocol).is_some();
         let protocols: Vec<_> = Protocol::ALL.iter().copied().filter(fits).collect();
         let chosen = choice(ui, "protocol", profile.settings.protocol, &protocols);
         if let Some(changed) = chosen.and_then(|protocol| profile.with_protocol(protocol)) {
             *profile = changed;
+        }
+        let transports = profile.settings.protocol.description().transports;
+        if !transports.is_empty() {
+            ui.label("over");
+            let transport = &mut profile.settings.transport;
+            *transport = choice(ui, "transport", *transport, transports).unwrap_or(*transport);
         }
     });
     let current = &mut profile.settings;
@@ -92,10 +98,17 @@ pub fn run(ui: &mut Ui, profile: &mut Profile) {
             current.interval = Interval::from_hz(hz);
         }
     });
-    row(ui, "Command delay", |ui| {
-        number(ui, &mut current.delay_ticks, settings::DELAY_TICKS, ["", " ticks"]);
-        ui.label(theme::faint(format!("{:.0} ms", current.delay().as_ms())));
+    let is_server_paced = current.protocol.description().is_server_paced();
+    row(ui, if is_server_paced { "Buffer" } else { "Command delay" }, |ui| {
+        let mut ticks = current.margin_ticks();
+        if number(ui, &mut ticks, settings::DELAY_TICKS, ["", " ticks"]) {
+            *current = current.with_margin_ticks(ticks);
+        }
+        ui.label(theme::faint(format!("{:.0} ms", current.margin().as_ms())));
     });
+    if is_server_paced {
+        row(ui, "Clients", |ui| current.apply(&sliders::server_settings(ui, current)));
+    }
     row(ui, "Check cadence", |ui| {
         _ = number(ui, &mut current.check_ticks, settings::CHECK_TICKS, ["every ", " ticks"])
     });
@@ -139,6 +152,7 @@ pub fn link(ui: &mut Ui, profile: &mut Profile) {
 
 /// Shows a row for each peer, and the buttons that add and remove one.
 pub fn peers(ui: &mut Ui, profile: &mut Profile) {
+    let allows_dedicated_host = profile.settings.protocol.description().allows_dedicated_host;
     for (peer, player) in profile.peers.iter_mut().with_peer_ids() {
         let fields = |ui: &mut Ui| {
             ui.add(
@@ -159,7 +173,12 @@ pub fn peers(ui: &mut Ui, profile: &mut Profile) {
                 player.refresh_hz = Some(hz);
             }
             player.work = milliseconds(ui, player.work, 1_000.0, "work ").unwrap_or(player.work);
-            number(ui, &mut player.habits.commands_per_second, 0.0..=100.0, ["", " commands/s"]);
+            if player.plays {
+                number(ui, &mut player.habits.commands_per_second, 0.0..=100.0, ["", " commands/s"]);
+            }
+            if peer == HOST && allows_dedicated_host {
+                ui.checkbox(&mut player.plays, "Plays");
+            }
         };
         ui.push_id(peer.0, |ui| ui.horizontal_wrapped(fields));
     }

@@ -3,7 +3,8 @@
 
 use super::theme;
 use crate::analysis::Segment;
-use crate::model::settings::{self, Change, Impairment, Named};
+use crate::engine::protocol::Margin;
+use crate::model::settings::{self, Buffer, CatchUp, Change, Impairment, Redundancy, Settings};
 use crate::model::units::{Interval, Share, Span, TextSpan};
 use eframe::egui::{self, ComboBox, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
@@ -51,6 +52,9 @@ fn merged(new: Change, old: Change) -> Change {
         check_ticks: new.check_ticks.or(old.check_ticks),
         drift_control: new.drift_control.or(old.drift_control),
         sends_per_tick: new.sends_per_tick.or(old.sends_per_tick),
+        buffer_ticks: new.buffer_ticks.or(old.buffer_ticks),
+        redundancy: new.redundancy.or(old.redundancy),
+        catch_up: new.catch_up.or(old.catch_up),
         link: new.link.map(|link| link.over(old.link.unwrap_or_default())).or(old.link),
         scripted: false,
     }
@@ -133,6 +137,41 @@ fn interval_slider(ui: &mut Ui, interval: Interval, shows_hz: bool) -> Option<In
     }
 }
 
+/// Shows a labelled list of `choices`. Returns the one that was chosen, if it is not `current`.
+fn list<T: Copy + PartialEq + ToString>(ui: &mut Ui, label: &str, current: T, choices: &[T]) -> Option<T> {
+    let mut chosen = current;
+    ComboBox::from_label(label).selected_text(current.to_string()).show_ui(ui, |ui| {
+        for &each in choices {
+            ui.selectable_value(&mut chosen, each, each.to_string());
+        }
+    });
+    (chosen != current).then_some(chosen)
+}
+
+/// Shows the controls that only a server-paced run has, and returns the change that the user made with them.
+pub fn server_settings(ui: &mut Ui, settings: &Settings) -> Change {
+    let mut change = Change::default();
+    let catch_ups = [
+        CatchUp::Smooth,
+        CatchUp::Drain,
+        CatchUp::AtMost(2),
+        CatchUp::AtMost(3),
+        CatchUp::AtMost(5),
+        CatchUp::AtMost(10),
+    ];
+    change.catch_up = list(ui, "Catch-up", settings.catch_up, &catch_ups);
+    if !settings.transport.is_reliable() {
+        let counts = [1, 2, 3, 5, 10].map(Redundancy::Last);
+        change.redundancy =
+            list(ui, "Redundancy", settings.redundancy, &[&[Redundancy::All][..], &counts].concat());
+    }
+    let mut is_automatic = settings.has_automatic_margin();
+    if ui.checkbox(&mut is_automatic, "Automatic buffer").changed() {
+        change.buffer_ticks = Some(if is_automatic { Buffer::Auto } else { Buffer::default() });
+    }
+    change
+}
+
 impl Sliders {
     /// Returns `segment` with the sent and unsent changes applied, so that a slider stays where the user left it.
     fn with_pending_changes(&mut self, segment_index: usize, mut segment: Segment) -> Segment {
@@ -165,19 +204,19 @@ impl Sliders {
         Some(change)
     }
 
-    /// Shows the sliders for the interval, the command delay and the check cadence of `segment`, the segment in force.
+    /// Shows the sliders for the interval, the command delay or buffer, and the check cadence of `segment`, the segment in force.
     pub fn main_settings(&mut self, ui: &mut Ui, segment_index: usize, segment: Segment) {
         let settings = self.with_pending_changes(segment_index, segment).settings;
         let shows_hz = self.shows_hz.unwrap_or(settings.interval.is_rate());
         let interval = interval_slider(ui, settings.interval, shows_hz);
-        let delay_ticks = count_slider(
-            ui,
-            "Command delay",
-            settings.delay_ticks,
-            0.0..=30.0,
-            settings::DELAY_TICKS,
-            "ticks",
-        );
+        let (label, usual, limits) = match settings.margin_setting() {
+            Margin::CommandDelay => ("Command delay", 0.0..=30.0, settings::DELAY_TICKS),
+            Margin::Buffer if settings.has_automatic_margin() => {
+                ("Buffer (automatic until moved)", 0.0..=15.0, settings::BUFFER_TICKS)
+            }
+            Margin::Buffer => ("Buffer", 0.0..=15.0, settings::BUFFER_TICKS),
+        };
+        let margin_ticks = count_slider(ui, label, settings.margin_ticks(), usual, limits, "ticks");
         let check_ticks = count_slider(
             ui,
             if segment.knows_check_ticks {
@@ -192,13 +231,21 @@ impl Sliders {
         );
         ui.label(theme::faint(match self.sent {
             Some(_) => "Asked. It takes effect on a tick that all peers agree on.".into(),
+            None if settings.buffer_ticks == Buffer::Auto => {
+                format!(
+                    "A tick is {:.2} ms. Each client sizes its own buffer.",
+                    settings.interval.span().as_ms()
+                )
+            }
             None => format!(
-                "A tick is {:.2} ms, and the delay {:.0} ms.",
+                "A tick is {:.2} ms, and the {} {:.0} ms.",
                 settings.interval.span().as_ms(),
-                settings.delay().as_ms()
+                settings.margin_setting().short_name(),
+                settings.margin().as_ms()
             ),
         }));
-        self.queue_change(ui, Change { interval, delay_ticks, check_ticks, ..Change::default() });
+        let margin = margin_ticks.map(|ticks| settings.change_of_margin(ticks)).unwrap_or_default();
+        self.queue_change(ui, Change { interval, check_ticks, ..margin });
     }
 
     /// Shows the controls for all the settings of `segment`, the segment in force.
@@ -208,13 +255,12 @@ impl Sliders {
         let shows_hz = self.shows_hz.unwrap_or(settings.interval.is_rate());
         let mut change = Change::default();
         ui.collapsing("More settings", |ui| {
-            let mut control = settings.drift_control;
-            ComboBox::from_label("Drift control").selected_text(control.name()).show_ui(ui, |ui| {
-                for &each in settings.protocol.description().drift_controls {
-                    ui.selectable_value(&mut control, each, each.name());
-                }
-            });
-            change.drift_control = Some(control).filter(|&control| control != settings.drift_control);
+            if settings.protocol.description().is_server_paced() {
+                change = server_settings(ui, &settings);
+            } else {
+                let controls = settings.protocol.description().drift_controls;
+                change.drift_control = list(ui, "Drift control", settings.drift_control, controls);
+            }
             if settings.protocol.description().has_auto_delay {
                 let mut auto = settings.auto_delay;
                 if ui.checkbox(&mut auto, "Automatic delay").changed() {
@@ -222,7 +268,7 @@ impl Sliders {
                     change.auto_delay = auto.then_some(true);
                 }
             }
-            if settings.protocol.description().has_sends_per_tick {
+            if settings.repeats_sends() {
                 change.sends_per_tick = count_slider(
                     ui,
                     "Sends per tick",

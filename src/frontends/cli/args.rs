@@ -3,7 +3,7 @@
 
 use crate::analysis::FindingKind;
 use crate::game::SELF_TEST_TICKS;
-use crate::model::settings::{INTERVAL, Named};
+use crate::model::settings::{INTERVAL, Named, Transport};
 use crate::model::units::{Interval, Share, Span, text};
 use crate::run::live::{DEFAULT_LISTEN_PORT, DEFAULT_PORT};
 use crate::tools::compare::Requirement;
@@ -422,6 +422,9 @@ pub struct TuneArgs {
     /// The intervals to try [default: the profile's, 60Hz, 30Hz, and those that its displays can pace evenly]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = interval)]
     pub intervals: Vec<Interval>,
+    /// Also tune for each of these transports, such as udp,kcp,tcp, and set the results side by side
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = transport)]
+    pub transports: Vec<Transport>,
     /// Only this segment of the run, counted from 1
     #[arg(long, value_name = "N")]
     pub segment: Option<usize>,
@@ -462,6 +465,11 @@ fn finding(text: &str) -> Result<FindingKind, String> {
         .copied()
         .find(|kind| kind.name() == text)
         .ok_or("give desync, jam or deadlock".into())
+}
+
+fn transport(text: &str) -> Result<Transport, String> {
+    Transport::from_name(&text.trim().to_lowercase())
+        .ok_or("give udp, kcp or tcp, with commas between them".into())
 }
 
 fn requirement(text: &str) -> Result<Requirement, String> {

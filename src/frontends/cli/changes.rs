@@ -40,7 +40,26 @@ pub fn of_arguments(arguments: &[String], protocol: Protocol) -> Result<Change> 
         let (key, value) = split(argument, argument)?;
         values.push((argument.clone(), key, value));
     }
-    parse(&values, protocol)
+    let change = parse(&values, protocol)?;
+    check_effect(&change, protocol)?;
+    Ok(change)
+}
+
+/// Refuses a change to a setting that `protocol` ignores, since the run would go on just as before.
+fn check_effect(change: &Change, protocol: Protocol) -> Result<()> {
+    let is_server_paced = protocol.description().is_server_paced();
+    let is_about_the_buffer =
+        change.buffer_ticks.is_some() || change.redundancy.is_some() || change.catch_up.is_some();
+    if is_server_paced && change.delay_ticks.is_some() {
+        return Err(
+            format!("the {protocol} protocol has no command delay; change buffer_ticks instead").into()
+        );
+    }
+    if !is_server_paced && is_about_the_buffer {
+        let keys = "buffer_ticks, redundancy or catch_up";
+        return Err(format!("the {protocol} protocol has no {keys}; change delay_ticks instead").into());
+    }
+    Ok(())
 }
 
 impl SweepArgs {
@@ -70,6 +89,7 @@ impl SweepArgs {
     pub fn add_to(&self, profile: &mut Profile, keeps_duration: bool) -> Result<()> {
         let Sweep { steps, each } = self.steps(profile.settings.protocol)?;
         let Some(first) = steps.first() else { return Ok(()) };
+        check_effect(first, profile.settings.protocol)?;
         profile.settings.apply(first);
         profile.link = first.link.unwrap_or_default().over(profile.link);
         let start_of = |index: usize| profile.warmup + each * index as i64;

@@ -6,7 +6,7 @@ use super::outcome::{Outcome, Result};
 use super::{paired, play};
 use crate::formats::profile::{Override, Profile, Source};
 use crate::game::plugin::GameBuilds;
-use crate::model::settings::Change;
+use crate::model::settings::{Buffer, Change, WordOrNumber};
 use crate::model::units::text::printable;
 use crate::platform::Output;
 use crate::run::live::{Endpoint, Listen, Plan, Token};
@@ -36,12 +36,14 @@ pub fn run(args: &ListenArgs, games: &GameBuilds, console: &mut Console) -> Resu
     let profile = budget_profile(&args.set)?;
     let required = args.require.of(&profile)?;
     let sweep = args.sweep.steps(profile.settings.protocol)?;
-    let is_for_a_game = |&Change { interval, delay_ticks, check_ticks, auto_delay, .. }: &Change| {
-        (interval.is_some() || delay_ticks.is_some() || check_ticks.is_some()) && auto_delay != Some(true)
-    };
+    let is_for_a_game =
+        |&Change { interval, delay_ticks, check_ticks, auto_delay, buffer_ticks, .. }: &Change| {
+            let margin = delay_ticks.or(buffer_ticks.and_then(Buffer::number));
+            (interval.is_some() || margin.is_some() || check_ticks.is_some()) && auto_delay != Some(true)
+        };
     if !sweep.steps.iter().all(is_for_a_game) {
         return Err(
-            "--sweep: a game takes only numbers for interval, delay_ticks or check_ticks; sweep one of those"
+            "--sweep: a game takes only numbers for interval, delay_ticks, buffer_ticks or check_ticks; sweep one of those"
                 .into(),
         );
     }

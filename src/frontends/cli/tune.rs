@@ -11,7 +11,7 @@ use crate::model::units::Span;
 use crate::report::{html, timing, tuning};
 use crate::tools::open;
 use crate::tools::open::{Document, InputError, Scope};
-use crate::tools::tune::{self, Progress, Verdict};
+use crate::tools::tune::{self, Choices, Progress, Verdict};
 
 /// The longest stretch of a capture's measured link and device timings that is kept for the search to simulate. A
 /// timing profile keeps less, to stay small.
@@ -64,6 +64,13 @@ pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result
     let mut warnings = Vec::new();
     let (source, measured) = source(args, &mut warnings)?;
     let profile = args.setup.apply(&source, &mut warnings)?.with_games(games)?;
+    let protocol = profile.settings.protocol;
+    if !args.transports.is_empty() && protocol.description().has_its_own_connection() {
+        let remedy = "leave it out, or add --set settings.protocol=strict";
+        return Err(
+            format!("--transports: {protocol} always runs over its own TCP connection; {remedy}").into()
+        );
+    }
     console.warn(&warnings);
     let progress = Progress::default();
     let watch = || {
@@ -72,8 +79,12 @@ pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result
         }
         (progress.share(), format!("{} runs simulated", progress.runs()))
     };
+    let choices = Choices { intervals: &args.intervals, transports: &args.transports };
     let result = console
-        .while_working(|| tune::tune(&profile, measured.as_ref(), &args.intervals, &progress), watch)
+        .while_working(
+            || tune::tune_with_alternatives(&profile, measured.as_ref(), choices, &progress),
+            watch,
+        )
         .ok_or("it was stopped before it had an answer")?;
     if let Some(failure) = games.failure() {
         return Err(failure.into());

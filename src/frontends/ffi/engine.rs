@@ -151,8 +151,9 @@ pub unsafe extern "C" fn stepgauge_match_receive(
     }
 }
 
-/// Issues a command of 1 to 1,024 bytes, which every player will run delay_ticks after the next tick. Returns
-/// STEPGAUGE_STATUS_ERROR_FULL if 50,000 commands are already waiting to run.
+/// Issues a command of 1 to 1,024 bytes, which every player will run delay_ticks after the next tick, or on the tick
+/// that the server puts it in. Returns STEPGAUGE_STATUS_ERROR_FULL if 50,000 commands are already waiting to run, and
+/// STEPGAUGE_STATUS_ERROR_ARGUMENT on a host with plays = false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stepgauge_match_issue(
     side: *mut StepgaugeMatch,
@@ -163,10 +164,22 @@ pub unsafe extern "C" fn stepgauge_match_issue(
         let command = unsafe { bytes(command, length, *COMMAND_BYTES.end() as usize) }?;
         side.issue(command).map_err(|error| match error.kind() {
             MatchErrorKind::QueueFull => with_status(StepgaugeStatus::ErrorFull, error),
+            MatchErrorKind::NotPlaying => with_status(StepgaugeStatus::ErrorArgument, error),
             _ => with_status(StepgaugeStatus::ErrorLength, error),
         })
     };
     unsafe { with_match(side, issue) }
+}
+
+/// On the server, gives the seat of `player` to a new match, because that player's game has been started again. Call it
+/// after the last datagram of the player's old match, and before the new one sends or receives any. Returns
+/// STEPGAUGE_STATUS_ERROR_ARGUMENT if the player cannot rejoin, for example because it has timed out.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stepgauge_match_readmit(side: *mut StepgaugeMatch, player: u32) -> StepgaugeStatus {
+    let readmit = |side: &mut Match<Foreign>| {
+        side.readmit(player as usize).map_err(|error| with_status(StepgaugeStatus::ErrorArgument, error))
+    };
+    unsafe { with_match(side, readmit) }
 }
 
 /// Writes the match's current progress and health to `*state`.

@@ -35,10 +35,24 @@ pub struct StepgaugeRecording {
     pub players: u32,
     /// The game's nominal tick rate.
     pub ticks_per_second: f64,
-    /// The number of ticks between issuing a command and running it.
+    /// The number of ticks between issuing a command and running it, or that a server's client buffers.
     pub delay_ticks: u32,
     /// The seed of the game's random numbers, below 2^63. Only `stepgauge replay` needs it.
     pub seed: u64,
+}
+
+/// The kind of netcode that a recorded game has. A zeroed struct stands for a game in which every player plays, and
+/// waits for the others' commands.
+#[repr(C)]
+pub struct StepgaugeNetcode {
+    /// NULL or "strict" if every player waits for the others' commands. "server" if player 0 is a server that sets the
+    /// pace; `delay_ticks` is then the number of ticks that a client buffers.
+    pub protocol: *const c_char,
+    /// How a server's client catches up: "smooth", "drain", or the most ticks that it runs in a frame, such as "3". NULL
+    /// stands for "smooth".
+    pub catch_up: *const c_char,
+    /// Not 0 if player 0 only hosts the match. It then gets no verdict.
+    pub has_dedicated_host: u32,
 }
 
 /// The settings that someone has chosen in `stepgauge listen`, and the tick from which every player should use them.
@@ -48,7 +62,7 @@ pub struct StepgaugeSettings {
     pub tick: u64,
     /// The tick rate.
     pub ticks_per_second: f64,
-    /// The number of ticks between issuing a command and running it.
+    /// The number of ticks between issuing a command and running it, or that a server's client buffers.
     pub delay_ticks: u32,
     /// The number of ticks between two comparisons of the players' states. With 0, keep the game's own.
     pub check_ticks: u32,
@@ -69,6 +83,9 @@ unsafe fn read_recording(recording: *const StepgaugeRecording) -> Outcome<Record
             ticks_per_second: given.ticks_per_second,
             delay_ticks: given.delay_ticks,
             seed: given.seed,
+            protocol: None,
+            catch_up: None,
+            has_dedicated_host: false,
         })
     }
 }
@@ -160,9 +177,27 @@ pub unsafe extern "C" fn stepgauge_recorder_stream(
     recording: *const StepgaugeRecording,
     recorder: *mut *mut StepgaugeRecorder,
 ) -> StepgaugeStatus {
+    unsafe { stepgauge_recorder_open(link, path, recording, std::ptr::null(), recorder) }
+}
+
+/// Does the same as stepgauge_recorder_stream, and also declares the game's kind of `netcode`, unless that is NULL.
+/// Every player of a match must declare the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stepgauge_recorder_open(
+    link: *const c_char,
+    path: *const c_char,
+    recording: *const StepgaugeRecording,
+    netcode: *const StepgaugeNetcode,
+    recorder: *mut *mut StepgaugeRecorder,
+) -> StepgaugeStatus {
     let optional = |given: *const c_char| (!given.is_null()).then(|| unsafe { text(given, "") }).transpose();
     let start = || {
-        let recording = unsafe { read_recording(recording) }?;
+        let mut recording = unsafe { read_recording(recording) }?;
+        if let Some(netcode) = unsafe { netcode.as_ref() } {
+            recording.protocol = optional(netcode.protocol)?.map(String::from);
+            recording.catch_up = optional(netcode.catch_up)?.map(String::from);
+            recording.has_dedicated_host = netcode.has_dedicated_host != 0;
+        }
         Recorder::stream(optional(link)?, optional(path)?.map(Path::new), &recording).map_err(recording_error)
     };
     create(unsafe { recorder.as_mut() }, || Ok(StepgaugeRecorder(Mutex::new(start()?))))

@@ -16,8 +16,8 @@ use crate::run::live::{Batch, Context, Flight, Link, Message, Role, Routine, fin
 use crate::run::sim;
 use std::sync::LazyLock;
 
-/// The capture headers for the three profiles of `short_runs`.
-static HEADERS: LazyLock<[Header; 3]> = LazyLock::new(|| short_runs().map(sim::header));
+/// The capture headers for the profiles of `short_runs`.
+static HEADERS: LazyLock<[Header; 5]> = LazyLock::new(|| short_runs().map(sim::header));
 /// The virtual time between two packets.
 const STEP: Span = Span::millis(40);
 
@@ -49,7 +49,12 @@ pub fn datagrams(bytes: &[u8]) -> bool {
     let header = &HEADERS[usize::from(choice / 2) % HEADERS.len()];
     let me = PeerId::from(choice % 2);
     let mut peer = peer_of(header, me);
+    // A packet may acknowledge what the peer sent while its sender had not started.
     let mut now = Time::ZERO;
+    for _ in 0..8 {
+        now = now + STEP;
+        catch_up(&mut peer, now, |_, _| {});
+    }
     let mut is_taken = false;
     while let Some((packet, after)) =
         rest.split_first().and_then(|(&length, rest)| rest.split_at_checked(length.into()))
@@ -168,8 +173,11 @@ pub fn pairing_seeds() -> Vec<Vec<u8>> {
         Message::Routine(Routine::Pong { sent: Time(1), arrived: Time(2), answered: Time(3) }),
         Message::Have(Default::default()),
     ];
-    let starts =
-        HEADERS.iter().map(|header| Message::Start { header: Box::new(header.clone()), at: Time(5) });
+    let starts = HEADERS.iter().map(|header| Message::Start {
+        header: Box::new(header.clone()),
+        at: Time(5),
+        rejoins: false,
+    });
     let bodies = messages.into_iter().chain(starts).map(|message| message.body().expect("it is plain data"));
     bodies
         .chain([

@@ -2,8 +2,8 @@
 
 use crate::formats::profile::Profile;
 
-/// Returns the profiles of three short runs, which together produce every kind of event.
-pub fn short_runs() -> [Profile; 3] {
+/// Returns the profiles of five short runs, which together produce every kind of event.
+pub fn short_runs() -> [Profile; 5] {
     let peers = "peer = [{ commands_at = [0, 1], work = '1ms' }, \
         { commands_at = [1], start = '130ms', pacer = 'vsync' }";
     let set = "{ at = '50ms', kind = 'set', settings = { delay_ticks = 2, interval = '70ms' }, \
@@ -23,6 +23,11 @@ pub fn short_runs() -> [Profile; 3] {
             "settings = {{ interval = '100ms', delay_ticks = 1, history_ticks = 1 }}\n\
             {peers}, {{}}]\nevent = [{set}, {freeze}, {{ at = '400ms', kind = 'disconnect', peer = 'c' }}]"
         ),
+        format!(
+            "settings = {{ interval = '100ms', protocol = 'server', buffer_ticks = 1, history_ticks = 1 }}\n\
+            {peers}]\nevent = [{set}, {freeze}]"
+        ),
+        format!("settings = {{ interval = '100ms', delay_ticks = 1, history_ticks = 1, transport = 'kcp' }}\n{peers}]"),
     ]
     .map(|keys| {
         let text = format!("duration = '800ms'\nlink.delay = '20ms'\n{keys}");

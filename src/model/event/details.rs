@@ -36,6 +36,8 @@ named! {
         Background = "background",
         /// The system woke the thread far too late. The profile did not ask for this.
         Overslept = "overslept",
+        /// The program was killed, and was started again.
+        Restart = "restart",
     }
 }
 

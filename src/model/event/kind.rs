@@ -46,6 +46,13 @@ pub enum Kind {
         #[serde(default, skip_serializing_if = "is_default")]
         catch_up_ppm: i32,
     },
+    /// A client of a server is about to run a tick, and holds `ticks` more behind it. `fast_forward` says that the tick
+    /// is one of a burst that it runs to catch up.
+    Buffered {
+        ticks: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        fast_forward: bool,
+    },
     /// `tick` was due at this event's time, but the commands of the peer `waiting_for` had not arrived. They arrived
     /// `stall_ns` later, and the tick ran `held_ns` after it was due. The two differ when the pacer cannot run a tick
     /// as soon as its commands arrive.
@@ -54,9 +61,16 @@ pub enum Kind {
     Away { why: Absence, span_ns: Span },
     /// A phone reported its state, which holds from this event's time on.
     Condition(Condition),
-    /// This peer issued and sent its command `number` on `tick`, to be run on `target_tick`.
-    Issued { number: u64, tick: Tick, target_tick: Tick },
-    /// This peer heard that every other peer has its command `number`, `round_trip_ns` after sending it.
+    /// This peer issued and sent its command `number` on `tick`, to be run on `target_tick`. That is left out if a
+    /// server will choose the tick.
+    Issued {
+        number: u64,
+        tick: Tick,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        target_tick: Option<Tick>,
+    },
+    /// This peer heard that every other peer has its command `number`, or that the server has, `round_trip_ns` after
+    /// sending it.
     Delivered { number: u64, round_trip_ns: Span },
     /// The command `number` of `issuer` ran on this peer, on `tick`. `latency_ns` is the time from issuing the command
     /// to running it, and is known only on the peer that issued it.
@@ -127,6 +141,9 @@ pub enum Kind {
     Resume { other: PeerId },
     /// The peer `other` left the run, which goes on without it from `tick`.
     Left { other: PeerId, tick: Tick, reason: EndReason },
+    /// A client was started again and took its seat back, so the link between this peer and `other` begins anew. The
+    /// totals in `Sent` and `Received` count from here. Both the client and the server record it.
+    Rejoined { other: PeerId },
     /// A comparison of the peers' state hashes for `tick` showed a desync. This peer had reached `at_tick` when it
     /// found out.
     Mismatch { tick: Tick, at_tick: Tick },
@@ -176,6 +193,7 @@ impl Kind {
             | Self::Received { other, .. }
             | Self::Pause { other }
             | Self::Resume { other }
+            | Self::Rejoined { other }
             | Self::Left { other, .. } => Some(other),
             _ => None,
         }

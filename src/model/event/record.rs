@@ -37,7 +37,7 @@ impl Event {
             Kind::Condition(Condition { asked_hz, refresh_hz, .. }) => {
                 [asked_hz, refresh_hz].into_iter().flatten().all(|hz| REFRESH_HZ.contains(hz))
             }
-            Kind::Issued { tick, target_tick, .. } => *tick.max(target_tick) < Tick::LIMIT,
+            Kind::Issued { tick, target_tick, .. } => Some(*tick).max(*target_tick) < Some(Tick::LIMIT),
             Kind::CommandsSent { tick } | Kind::CommandsArrived { tick, .. } => *tick < Tick::LIMIT,
             _ => true,
         };

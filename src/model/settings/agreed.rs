@@ -1,11 +1,15 @@
 //! The settings that all peers of a run share, with their defaults.
 
-use super::choices::{DriftControl, Protocol, Telemetry};
+use super::buffering::{Buffer, CatchUp, Redundancy};
+use super::choices::{DriftControl, Protocol, Telemetry, Transport};
 use crate::model::units::{Exact, Interval, Span, TextSpan};
 use serde::{Deserialize, Serialize};
 
 /// The `[settings]` of a profile, which are the same on every peer. docs/profiles.md gives their defaults and ranges.
+///
+/// The serde traits are implemented beside the protocols, since a key that the protocol lacks is not written.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Settings {
     pub protocol: Protocol,
     /// The nominal length of a tick.
@@ -35,6 +39,17 @@ pub struct Settings {
     /// The length of a tick while a peer slows down to let the other catch up. Only the classic protocol uses this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slow_interval: Option<Interval>,
+    #[serde(default)]
+    pub transport: Transport,
+    /// How many ticks a client of a server keeps in hand. A larger buffer hides more jitter and loss, but makes every
+    /// command feel slower.
+    #[serde(default)]
+    pub buffer_ticks: Buffer,
+    /// Which ticks a server's datagram carries. Fewer cost fewer bytes, but a longer gap then takes a round trip.
+    #[serde(default)]
+    pub redundancy: Redundancy,
+    #[serde(default)]
+    pub catch_up: CatchUp,
 }
 
 impl Default for Settings {
@@ -52,6 +67,10 @@ impl Default for Settings {
             timeout: TextSpan(Span::secs(15)),
             missed_checks: None,
             slow_interval: None,
+            transport: Transport::default(),
+            buffer_ticks: Buffer::default(),
+            redundancy: Redundancy::default(),
+            catch_up: CatchUp::default(),
         }
     }
 }
@@ -67,16 +86,6 @@ impl Settings {
     /// default is twice the interval.
     pub fn slow_interval(&self) -> Exact {
         self.slow_interval.map_or(self.interval.exact().times(2), Interval::exact)
-    }
-
-    /// Describes the command delay for the user, as in "5" or "auto, at 5".
-    pub fn delay_in_words(&self) -> String {
-        format!("{}{}", if self.auto_delay { "auto, at " } else { "" }, self.delay_ticks)
-    }
-
-    /// Returns the command delay as a length of time.
-    pub fn delay(&self) -> Span {
-        self.interval.exact().times(self.delay_ticks.into()).rounded()
     }
 }
 

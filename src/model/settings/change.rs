@@ -1,5 +1,6 @@
 //! A change of settings, or of the link, during a run.
 
+use super::buffering::{Buffer, CatchUp, Redundancy};
 use super::choices::DriftControl;
 use super::impairment::Impairment;
 use super::limits::{CHECK_TICKS, DELAY_TICKS, INTERVAL, SENDS_PER_TICK, within};
@@ -24,6 +25,12 @@ pub struct Change {
     pub drift_control: Option<DriftControl>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sends_per_tick: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buffer_ticks: Option<Buffer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redundancy: Option<Redundancy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catch_up: Option<CatchUp>,
     /// New values for keys of the profile's `[link]`, which applies to all peers. A key that is not set stays as it
     /// was.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,6 +9,29 @@ named! {
         Strict = "strict",
         /// Two peers agree on each command's tick by a handshake over a reliable stream. See docs/classic.md.
         Classic = "classic",
+        /// A server seals each tick on its own clock and waits for nobody. See docs/server.md.
+        Server = "server",
+    }
+}
+
+named! {
+    /// What carries a protocol's packets. See docs/transports.md.
+    #[derive(Default)]
+    Transport {
+        /// Plain datagrams. The protocol repeats whatever has not been acknowledged.
+        #[default]
+        Udp = "udp",
+        /// KCP in its fast mode, over datagrams.
+        Kcp = "kcp",
+        /// A TCP connection.
+        Tcp = "tcp",
+    }
+}
+
+impl Transport {
+    /// Whether the transport delivers every message once and in order, so that the protocol need repeat nothing.
+    pub fn is_reliable(self) -> bool {
+        self != Self::Udp
     }
 }
 

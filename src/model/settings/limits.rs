@@ -7,6 +7,12 @@ use std::ops::RangeInclusive;
 pub const INTERVAL: RangeInclusive<Span> = Span::micros(250)..=Span::secs(10);
 /// The allowed command delay, in ticks.
 pub const DELAY_TICKS: RangeInclusive<u32> = 0..=1_000;
+/// The allowed size of a client's buffer, in ticks.
+pub const BUFFER_TICKS: RangeInclusive<u32> = 0..=1_000;
+/// How many of the newest ticks a server's datagram may be set to carry.
+pub const REDUNDANT_TICKS: RangeInclusive<u32> = 1..=1_000;
+/// How many ticks a frame a client may be set to run while it catches up.
+pub const CATCH_UP_TICKS: RangeInclusive<u32> = 1..=1_000;
 /// The allowed number of ticks between two comparisons of the peers' states.
 pub const CHECK_TICKS: RangeInclusive<u32> = 1..=10_000;
 /// The allowed number of times in each tick that a peer sends its packets.

@@ -1,6 +1,7 @@
 //! The settings that all peers of a run agree on, the changes that can be made to them, and the limits of each value.
 
 mod agreed;
+mod buffering;
 mod change;
 mod choices;
 mod impairment;
@@ -8,8 +9,9 @@ mod limits;
 mod names;
 
 pub use agreed::{Settings, with_auto_delay_as_text};
+pub use buffering::{Buffer, CatchUp, Redundancy, WordOrNumber};
 pub use change::Change;
-pub use choices::{DriftControl, PacerKind, Protocol, Telemetry};
+pub use choices::{DriftControl, PacerKind, Protocol, Telemetry, Transport};
 pub use impairment::Impairment;
 pub use limits::*;
 pub use names::Named;

@@ -229,6 +229,9 @@ impl<W: Write> Exporter for Trace<W> {
                     json!({ "ph": "C", "name": quantity, "args": { "value": value as f64 / PER_UNIT } });
                 self.put(peer, Track::Ticks, time, event)
             }
+            Fact::FastForward { tick } => self
+                .slice(peer, Track::Stalls, time, Span::ZERO, "fast-forward", json!({ "tick": tick }))
+                .map(drop),
             Fact::Hitch { tick, gap, cause } => self
                 .slice(
                     peer,

@@ -6,8 +6,7 @@ mod svg;
 use super::comparison::Naming;
 use super::plot::{self, Tone};
 use super::range::{self, RangeReport};
-use super::{comparison, incidents, terminal, timing, tuning, verdict, words};
-use crate::analysis::metrics::charts;
+use super::{alternatives, comparison, frontier, incidents, terminal, timing, tuning, verdict, words};
 use crate::analysis::{Analysis, Cause, Quantity, Summary};
 use crate::model::settings::Named;
 use crate::model::units::text::printable;
@@ -41,7 +40,7 @@ fn plots(title: &str, analysis: &Analysis, seconds: Range<f64>) -> Section {
             .enumerate()
             .map(|(peer, name)| (peer_class(PeerId(peer)), printable(name)))
             .collect(),
-        wide: charts().iter().map(|chart| Drawing::of_time(chart, analysis, &range)).collect(),
+        wide: analysis.charts().iter().map(|chart| Drawing::of_time(chart, analysis, &range)).collect(),
         ..Section::new(title)
             .noting("Each pixel column shows its least and greatest value. Shaded bands are stalls.")
     }
@@ -253,17 +252,17 @@ pub fn comparison(
 /// Renders the HTML report of a search for the best settings. `input` is the name of the file that was given to `tune`,
 /// which titles the page if the profile has no name.
 pub fn tuning(result: &Tuning, input: &str) -> String {
-    let (x_range, y_range) = tuning::bounds(result);
+    let (x_range, y_range) = frontier::bounds(result);
     let marks = plot::grid(x_range.start, x_range.end, 10.0)
         .into_iter()
         .map(|ms| (ms, format!("{} ms", plot::grid_label(ms))));
     let title = "Hitches, % of gaps, against command latency".into();
     let mut drawing = Drawing::new(title, [1_000.0, 280.0], x_range.clone(), y_range, marks.collect());
     drawing.key = "dashed: the most that is smooth; ring: the answer".into();
-    drawing.line("guide bad", &[x_range.start, x_range.end].map(|ms| [ms, tuning::SMOOTH_PERCENT]));
-    let mut frontier = Section::new("The frontier").noting(tuning::FRONTIER);
-    frontier.notes.extend(tuning::off_the_scale(result).map(|note| line(Tone::Warning, &note)));
-    for (index, (name, points)) in tuning::curves(result).into_iter().enumerate() {
+    drawing.line("guide bad", &[x_range.start, x_range.end].map(|ms| [ms, frontier::SMOOTH_PERCENT]));
+    let mut frontier = Section::new("The frontier").noting(frontier::CAPTION);
+    frontier.notes.extend(frontier::off_the_scale(result).map(|note| line(Tone::Warning, &note)));
+    for (index, (name, points)) in frontier::curves(result).into_iter().enumerate() {
         let class = format!("c{} d{}", index % COLOURS, index % DASHES);
         drawing.line(&format!("curve {class}"), &points);
         drawing.markers(&format!("dots large c{}", index % COLOURS), &points, "h0");
@@ -271,11 +270,11 @@ pub fn tuning(result: &Tuning, input: &str) -> String {
     }
     drawing.markers(
         "curve plain",
-        &[tuning::position(&result.check)],
+        &[frontier::position(&result.check)],
         "m-9 0a9 9 0 1 0 18 0a9 9 0 1 0 -18 0",
     );
     frontier.wide.push(drawing);
-    let (tones, rows): (Vec<_>, Vec<_>) = tuning::frontier(result).into_iter().unzip();
+    let (tones, rows): (Vec<_>, Vec<_>) = frontier::table(result).into_iter().unzip();
     let peers = &result.predicted.peers;
     let predicted = Section::new("Predicted").noting("A middling run of the check, simulated.");
     let facts = tuning::evidence(result)
@@ -284,16 +283,30 @@ pub fn tuning(result: &Tuning, input: &str) -> String {
         .map(|fact| line(Tone::Plain, &fact));
     let page = Page {
         title: printable(&format!("Settings for {}", result.profile.name.as_deref().unwrap_or(input))),
-        verdicts: vec![line(tuning::tone(result), &tuning::verdict(result))],
+        verdicts: vec![line(Tone::of_verdict(result.verdict), &tuning::verdict(result))],
         facts: facts
             .chain(tuning::caveats(result).iter().map(|caveat| line(Tone::Warning, caveat)))
             .collect(),
-        sections: vec![
-            frontier.with(Table::new(1, rows).toned(tones.into_iter().skip(1))),
-            predicted
-                .with(Table::new(1, terminal::peer_rows(peers)))
-                .with(Table::new(2, terminal::distribution_rows(peers))),
-        ],
+        sections: alternatives_section(result)
+            .into_iter()
+            .chain([
+                frontier.with(Table::new(1, rows).toned(tones.into_iter().skip(1))),
+                predicted
+                    .with(Table::new(1, terminal::peer_rows(peers)))
+                    .with(Table::new(2, terminal::distribution_rows(peers))),
+            ])
+            .collect(),
     };
     page.html()
+}
+
+/// Builds the section that sets a tuning's alternatives side by side, if it has any.
+fn alternatives_section(result: &Tuning) -> Option<Section> {
+    let (tones, rows): (Vec<_>, Vec<_>) = alternatives::table(result).into_iter().unzip();
+    let mut section = Section::new("Side by side").noting(alternatives::CAPTION);
+    section
+        .notes
+        .extend(alternatives::sentences(result, tuning::reason).iter().map(|text| line(Tone::Plain, text)));
+    (!result.alternatives.is_empty())
+        .then(|| section.with(Table::new(3, rows).toned(tones.into_iter().skip(1))))
 }

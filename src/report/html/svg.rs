@@ -1,7 +1,7 @@
 //! Lays out charts as SVG paths and labels. The page template writes the markup and escapes all text.
 
 use super::{COLOURS, peer_class};
-use crate::analysis::metrics::{Chart, charts};
+use crate::analysis::metrics::Chart;
 use crate::analysis::timing_profile::Spread;
 use crate::analysis::{Analysis, Quantity};
 use crate::model::units::text::printable;
@@ -160,7 +160,7 @@ impl Drawing {
             drawing.peer_series(analysis, points);
         }
         // The charts share a time axis, so only the first labels its marks.
-        drawing.event_marks(analysis, range, chart.line == charts()[0].line);
+        drawing.event_marks(analysis, range, chart.line == analysis.charts()[0].line);
         if let Some(value) = plotted.beyond {
             drawing.label(
                 "name warning end",

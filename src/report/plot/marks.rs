@@ -21,9 +21,12 @@ pub fn marks(analysis: &Analysis, range: Range<f64>, columns: usize) -> impl Ite
 /// Says what differs between the segment at `index` and the one before it, as in "delay 5 → 2".
 fn what_changed(analysis: &Analysis, index: usize) -> String {
     type Setting = (&'static str, fn(&Segment) -> String);
-    let settings: [Setting; 8] = [
+    let margin = analysis.header().profile.settings.margin_setting().short_name();
+    let settings: [Setting; 10] = [
         ("interval", |segment| segment.settings.interval.to_string()),
-        ("delay", |segment| segment.settings.delay_in_words()),
+        (margin, |segment| segment.settings.margin_value_in_words()),
+        ("redundancy", |segment| segment.settings.redundancy.to_string()),
+        ("catch-up", |segment| segment.settings.catch_up.to_string()),
         ("check", |segment| segment.settings.check_ticks.to_string()),
         ("drift control", |segment| segment.settings.drift_control.to_string()),
         ("sends", |segment| segment.settings.sends_per_tick.to_string()),
@@ -46,6 +49,7 @@ pub fn mark_words(analysis: &Analysis, mark: Mark) -> (String, Tone) {
         Mark::Pause { peer } => (format!("{} pauses", name(peer)), Tone::Warning),
         Mark::Resume { peer } => (format!("{} resumes", name(peer)), Tone::Good),
         Mark::Left { peer } => (format!("{} has left", name(peer)), Tone::Warning),
+        Mark::Rejoined { peer } => (format!("{} rejoins", name(peer)), Tone::Good),
         Mark::Jam { peer } => (format!("{} jams", name(peer)), Tone::Bad),
         Mark::Deadlock { peer } => (format!("{} deadlocks", name(peer)), Tone::Bad),
         Mark::Background { peer } => (format!("{} in the background", name(peer)), Tone::Warning),

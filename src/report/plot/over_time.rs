@@ -74,16 +74,18 @@ impl Chart {
     /// Returns the chart's legend. For drift, it adds the most by which the values can be wrong because the peers'
     /// clocks are not exactly aligned.
     pub fn key(&self, analysis: &Analysis) -> String {
-        match analysis
-            .clock_uncertainty()
-            .filter(|bound| self.line == Line::Of(Quantity::Drift) && bound.0 > 0)
-        {
-            Some(bound) => format!(
-                "{}; if the link is lopsided, off by up to {}",
-                self.legend,
-                figure::ms(Some(bound.as_ms()))
-            ),
-            None => self.legend.into(),
+        let is_drift = self.line == Line::Of(Quantity::Drift);
+        let is_server_paced = analysis.header().profile.settings.protocol.description().is_server_paced();
+        let legend = if is_drift && is_server_paced {
+            "against the server; a client is steadily behind"
+        } else {
+            self.legend
+        };
+        match analysis.clock_uncertainty().filter(|bound| is_drift && bound.0 > 0) {
+            Some(bound) => {
+                format!("{legend}; if the link is lopsided, off by up to {}", figure::ms(Some(bound.as_ms())))
+            }
+            None => legend.into(),
         }
     }
 

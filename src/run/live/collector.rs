@@ -3,7 +3,7 @@
 
 use super::shared::Shared;
 use super::telemetry::batch::{Batch, Context};
-use super::telemetry::flight::Flight;
+use super::telemetry::flight::{Flight, MAX_BATCHES};
 use crate::analysis::Analysis;
 use crate::formats::capture::{FLUSH_EVERY, Header, Writer};
 use crate::model::event::{EndReason, Event, Kind};
@@ -15,7 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 /// How often the timing thread's events are collected into a batch.
@@ -24,6 +24,8 @@ const BATCH_EVERY: Duration = Duration::from_millis(100);
 const COUNT_TELEMETRY_EVERY: Duration = Duration::from_secs(3);
 /// The size in bytes at which a batch of encoded events is closed and another is begun.
 const BATCH_BYTES: usize = 1 << 18;
+/// About how many bytes of a restarted client's earlier events are sent to it in one message.
+const HAND_OVER_BYTES: usize = 1 << 20;
 
 /// What the pairing thread sends to the recorder thread.
 pub enum Input {
@@ -37,6 +39,8 @@ pub enum Input {
     /// A mark that was set on a listener, at this time on the common clock. A listener has no events of its own, so it
     /// goes among those of the first player that is still playing.
     Mark(Time, String),
+    /// Asks for all the events of a peer so far, to hand them to the device that takes over its seat.
+    HandOver(PeerId, SyncSender<io::Result<Vec<Flight>>>),
     /// The remaining events of the given peer will never come.
     GiveUp(PeerId),
     /// The run is over for this reason, and the recorder thread is to finish.
@@ -146,6 +150,7 @@ impl Collector {
                 Ok(Input::Theirs { flight, from }) => self.take_flight(&flight, from),
                 Ok(Input::Streamed(peer, events)) => self.record(peer, events),
                 Ok(Input::Mark(at, text)) => self.record_mark(at, text),
+                Ok(Input::HandOver(peer, answer)) => drop(answer.try_send(self.flights_of(peer))),
                 Ok(Input::GiveUp(peer)) => self.break_off(peer),
                 Ok(Input::End(reason)) => end = Some(reason),
                 Err(RecvTimeoutError::Disconnected) => end = Some(EndReason::Torn),
@@ -273,6 +278,35 @@ impl Collector {
                 self.keep(&batch);
             }
         }
+    }
+
+    /// Packs all the stored events of `peer` for sending.
+    fn flights_of(&self, peer: PeerId) -> io::Result<Vec<Flight>> {
+        let mut flights = Vec::new();
+        let mut batches = Vec::new();
+        let mut bytes = 0;
+        let mut cursor = 0;
+        while let Some(batch) = self.shared.spool.read(&mut cursor)? {
+            if batch.peer != peer {
+                continue;
+            }
+            bytes += batch.bytes();
+            batches.push(batch);
+            if batches.len() == MAX_BATCHES || bytes >= HAND_OVER_BYTES {
+                flights.push(Flight::new(&std::mem::take(&mut batches))?);
+                bytes = 0;
+            }
+        }
+        flights.push(Flight::new(&batches)?);
+        Ok(flights)
+    }
+
+    /// Stores the events that this peer recorded before it was started again. Call it before `run`.
+    pub fn after(mut self, earlier: &[Batch]) -> Self {
+        for batch in earlier {
+            self.keep(batch);
+        }
+        self
     }
 
     /// Decodes `batch`, and hands it to the capture file, the store of the run's events (the spool) and the analysis.

@@ -8,6 +8,7 @@ use super::realtime::timing::{Order, Queues, Timing};
 use super::realtime::transport::Wiring;
 use super::shared::Shared;
 use super::status::Stage;
+use super::telemetry::batch::Batch;
 use super::telemetry::spool::Have;
 use super::telemetry::throttle::Flow;
 use super::telemetry::view::View;
@@ -44,6 +45,15 @@ pub struct Run {
     ended: Arc<OnceLock<EndReason>>,
     recorder: JoinHandle<()>,
     inputs: SyncSender<Input>,
+}
+
+/// The events with which this device's record begins.
+#[derive(Default)]
+pub struct Prologue {
+    /// What this device's peer recorded before it was started again.
+    pub earlier: Vec<Batch>,
+    /// The first events that relate this device's clock to the host's.
+    pub samples: Vec<(Time, Kind)>,
 }
 
 /// The timing thread, and the queue that carries orders to it.
@@ -84,15 +94,14 @@ impl TimingThread {
 
 impl Run {
     /// Starts the run's timing and recorder threads. `wiring` has the peer that this device plays and its sockets. A
-    /// watcher passes `None`, and gets no timing thread. `samples` are events that relate this device's clock to the
-    /// host's, and are recorded before any other event.
+    /// watcher passes `None`, and gets no timing thread.
     pub fn start(
         shared: &Arc<Shared>,
         options: &mut Options,
         header: Header,
         clock: Clock,
         wiring: Option<Wiring>,
-        samples: Vec<(Time, Kind)>,
+        Prologue { earlier, samples }: Prologue,
     ) -> Result<Self, LiveError> {
         let failed = |cause: io::Error| LiveError::CannotStartRun { cause: cause.to_string() };
         let me = wiring.as_ref().map(|wiring| wiring.me);
@@ -137,7 +146,9 @@ impl Run {
             let out = options.out.take();
             let folder = options.finding_folder.clone();
             move || {
-                Collector::new(shared, header, me, out, folder, alone.is_some()).run(samples, events, &queue)
+                Collector::new(shared, header, me, out, folder, alone.is_some())
+                    .after(&earlier)
+                    .run(samples, events, &queue)
             }
         };
         let recorder = thread::Builder::new().name("recorder".into()).spawn(record).map_err(failed)?;

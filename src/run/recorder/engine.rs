@@ -7,7 +7,7 @@ use super::{Recorder, Recording};
 use crate::formats::profile::Profile;
 use crate::game::GameId;
 use crate::model::event::Kind;
-use crate::model::settings::Change;
+use crate::model::settings::{Change, Settings};
 use crate::model::units::{PeerId, Span, Time};
 use std::path::Path;
 use std::sync::Mutex;
@@ -22,6 +22,8 @@ pub struct EngineRecorder {
     /// What to add to a time of the match to get the time on the recorder's clock.
     shift: Span,
     json: Vec<u8>,
+    /// The settings that the match began with.
+    settings: Settings,
 }
 
 impl EngineRecorder {
@@ -38,13 +40,14 @@ impl EngineRecorder {
             me.0,
             players,
             settings.interval.hz(),
-            settings.delay_ticks,
+            settings.margin_ticks(),
         );
         let mut header = checked_header(&recording, path)?;
         header.profile.settings = settings;
         // The rest of the profile, such as its link and its added work, is for simulation and did not happen.
         for (recorded, given) in header.profile.peers.iter_mut().zip(&profile.peers) {
             recorded.name = given.name.clone();
+            recorded.plays = given.plays;
             recorded.pacer = given.pacer;
             recorded.refresh_hz = given.refresh_hz;
         }
@@ -52,7 +55,7 @@ impl EngineRecorder {
             own_loop.uses_engine = true;
         }
         let recorder = Mutex::new(Recorder::with_header(link, path, &header)?);
-        Ok(Self { recorder, shift: Span::ZERO, json: Vec::with_capacity(EVENT_BYTES) })
+        Ok(Self { recorder, shift: Span::ZERO, json: Vec::with_capacity(EVENT_BYTES), settings })
     }
 
     /// Makes the error for starting to record a match that has already begun.
@@ -88,7 +91,7 @@ impl EngineRecorder {
 
     /// Returns the change of settings that a listener has asked for since the last call, if there is one.
     pub fn poll_change(&mut self) -> Option<Change> {
-        Self::recorder(&mut self.recorder).poll_settings().map(|settings| settings.change())
+        Self::recorder(&mut self.recorder).poll_settings().map(|settings| settings.change(&self.settings))
     }
 
     pub fn finish(self) -> Result<(), RecorderError> {

@@ -15,6 +15,8 @@ mod outputs;
 #[cfg(all(test, feature = "cli"))]
 mod packet_tests;
 mod recording;
+#[cfg(all(test, feature = "cli"))]
+mod server_paced_tests;
 mod settings;
 mod start;
 mod streamer;

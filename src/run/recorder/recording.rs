@@ -3,7 +3,8 @@
 use crate::formats::capture::{BUILD, Device, Header, OwnLoop, PacerIs, Source};
 use crate::formats::profile::{self, ProfileError};
 use crate::game::GameId;
-use crate::model::units::PeerId;
+use crate::model::settings::Protocol;
+use crate::model::units::{HOST, PeerId};
 use serde_json::json;
 
 /// A description of the match that a [`Recorder`](crate::Recorder) records: the game, the players and the tick rate.
@@ -31,13 +32,22 @@ pub struct Recording {
     pub players: usize,
     /// The game's nominal tick rate.
     pub ticks_per_second: f64,
-    /// The number of ticks between issuing a command and running it.
+    /// The number of ticks between issuing a command and running it or, if `protocol` is `"server"`, the number of ticks
+    /// that a client buffers.
     pub delay_ticks: u32,
     /// The name that reports give this player, and by which `stepgauge compare` matches players. With `None`, the name
     /// is "player 0", "player 1" and so on.
     pub name: Option<String>,
     /// The seed of the game's random numbers, below 2^63. Only `stepgauge replay` needs it.
     pub seed: u64,
+    /// The kind of netcode that the game has. With `None` or `"strict"`, every player waits for the others' commands.
+    /// With `"server"`, player 0 is a server that sets the pace.
+    pub protocol: Option<String>,
+    /// How a server's client catches up, as the key `catch_up` of a profile takes it: `"smooth"`, `"drain"`, or the most
+    /// ticks that it runs in a frame. With `None`, it is taken to be `"smooth"`.
+    pub catch_up: Option<String>,
+    /// Whether player 0 only hosts the match. It then gets no verdict.
+    pub has_dedicated_host: bool,
 }
 
 /// Why a [`Recording`] cannot be recorded.
@@ -49,7 +59,9 @@ pub(super) enum InvalidRecording {
     GameName,
     #[error("the seed is too large; give one below 2^63, or 0")]
     Seed,
-    /// The tick rate, the delay or the player's name is not allowed in a profile.
+    #[error("a recorded game cannot declare the protocol \"{0}\"; give \"strict\" or \"server\"")]
+    Protocol(Protocol),
+    /// The tick rate, the delay, the protocol or the player's name is not allowed in a profile.
     #[error(transparent)]
     Profile(#[from] ProfileError),
 }
@@ -74,6 +86,9 @@ impl Recording {
             delay_ticks,
             name: None,
             seed: 0,
+            protocol: None,
+            catch_up: None,
+            has_dedicated_host: false,
         }
     }
 
@@ -90,13 +105,25 @@ impl Recording {
         let me = PeerId(player);
         let name =
             |peer: PeerId| self.name.clone().filter(|_| peer == me).unwrap_or(format!("player {peer}"));
-        let keys = json!({
+        let peer =
+            |peer: PeerId| json!({ "name": name(peer), "plays": peer != HOST || !self.has_dedicated_host });
+        let mut keys = json!({
             "seed": i64::try_from(self.seed).map_err(|_| InvalidRecording::Seed)?,
-            "settings": { "interval": format!("{}Hz", self.ticks_per_second), "delay_ticks": self.delay_ticks },
-            "peer": serde_json::Value::from_iter(PeerId::all(players).map(|peer| json!({ "name": name(peer) }))),
+            "settings": {
+                "protocol": self.protocol,
+                "interval": format!("{}Hz", self.ticks_per_second),
+                "delay_ticks": self.delay_ticks,
+                "catch_up": self.catch_up,
+            },
+            "peer": serde_json::Value::from_iter(PeerId::all(players).map(peer)),
         });
+        profile::prune(&mut keys);
         let source = profile::Source::from_text("the recording", &profile::toml_text(&[], keys));
-        let profile = source.parse(&[])?;
+        let mut profile = source.parse(&[])?;
+        if !profile.settings.protocol.description().can_ship {
+            return Err(InvalidRecording::Protocol(profile.settings.protocol));
+        }
+        profile.settings = profile.settings.with_margin_ticks(self.delay_ticks);
         let device = |peer: PeerId| Device {
             platform: if peer == me { std::env::consts::OS } else { "unknown" }.into(),
             arch: (peer == me).then(|| std::env::consts::ARCH.into()),

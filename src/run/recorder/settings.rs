@@ -1,7 +1,7 @@
 //! The settings that a listener asks a recorded game to change to.
 
 use crate::formats::stream::SettingsOrder;
-use crate::model::settings::Change;
+use crate::model::settings::{Change, Settings};
 use crate::model::units::Interval;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ pub struct NewSettings {
     pub tick: u64,
     /// The tick rate.
     pub ticks_per_second: f64,
-    /// The number of ticks between issuing a command and running it.
+    /// The number of ticks between issuing a command and running it, or that a server's client buffers.
     pub delay_ticks: u32,
     /// The number of ticks between two comparisons of the players' states. With `None`, keep the game's own.
     pub check_ticks: Option<u32>,
@@ -57,18 +57,18 @@ impl NewSettings {
         Self { tick: tick.0, ticks_per_second, delay_ticks, check_ticks }
     }
 
-    /// Returns the change to these settings, as a capture and the engine hold it.
-    pub(crate) fn change(&self) -> Change {
+    /// Returns the change to these settings, as a capture and the engine hold it. `match_settings` say whether
+    /// `delay_ticks` stands for a command delay or a buffer.
+    pub(crate) fn change(&self, match_settings: &Settings) -> Change {
         Change {
             interval: Some(Interval::from_hz(self.ticks_per_second)),
-            delay_ticks: Some(self.delay_ticks),
             check_ticks: self.check_ticks,
-            ..Change::default()
+            ..match_settings.change_of_margin(self.delay_ticks)
         }
     }
 
     /// Whether every value is in the range that a profile allows.
     pub(super) fn are_within_limits(&self) -> bool {
-        (0.01..=1e6).contains(&self.ticks_per_second) && self.change().is_within_limits()
+        (0.01..=1e6).contains(&self.ticks_per_second) && self.change(&Settings::default()).is_within_limits()
     }
 }

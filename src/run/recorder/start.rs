@@ -78,7 +78,9 @@ impl Recorder {
         let outputs = Outputs::new(out, shared.clone(), header)?;
         let (queue, marks) = mark::queue();
         let writers_now = now.clone();
-        let write = writer::begin(outputs, me, marks, move || (writers_now(), time_of_day()))?;
+        let write = writer::begin(outputs, me, header.profile.settings, marks, move || {
+            (writers_now(), time_of_day())
+        })?;
         let writer = thread::Builder::new().name("stepgauge".into()).spawn(write).map_err(no_thread)?;
         let mut recorder = Self {
             last_call: now(),

@@ -6,6 +6,7 @@ use super::outputs::Outputs;
 use crate::formats::capture::{FLUSH_EVERY, hash_of_fields};
 use crate::game::Fields;
 use crate::model::event::{EndReason, Event, Hash, Kind};
+use crate::model::settings::Settings;
 use crate::model::units::{PeerId, Time};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -23,6 +24,8 @@ pub fn time_of_day() -> i64 {
 struct EventWriter {
     outputs: Outputs,
     peer: PeerId,
+    /// The settings that the match began with.
+    settings: Settings,
     /// The sequence number of the next event.
     seq: u64,
     /// The fields of game state that have been listed so far for the current tick. It is `None` if some may have been
@@ -83,7 +86,10 @@ impl EventWriter {
             Mark::Stall { tick, waiting_for, span } => {
                 Kind::Stall { tick, waiting_for, stall_ns: span, held_ns: span }
             }
-            Mark::Issued { number, tick, target_tick } => Kind::Issued { number, tick, target_tick },
+            Mark::Issued { number, tick, target_tick } => {
+                let is_known = !self.settings.protocol.description().is_server_paced();
+                Kind::Issued { number, tick, target_tick: is_known.then_some(target_tick) }
+            }
             Mark::Delivered { number, round_trip } => Kind::Delivered { number, round_trip_ns: round_trip },
             Mark::Command { issuer, number, issued_tick, tick, bytes, latency } => Kind::Command {
                 issuer,
@@ -103,7 +109,7 @@ impl EventWriter {
             Mark::PacketArrived { other, number, bytes } => Kind::PacketArrived { other, number, bytes },
             Mark::Note(text) => Kind::Mark { text: text.into() },
             Mark::Settings { from_tick, settings } => {
-                Kind::Settings { from_tick, changes: vec![settings.change()] }
+                Kind::Settings { from_tick, changes: vec![settings.change(&self.settings)] }
             }
             Mark::Json(json) => serde_json::from_slice(json).expect("the recorder wrote this JSON itself"),
             Mark::WrongCall { call, problem } => {
@@ -145,11 +151,18 @@ impl EventWriter {
 pub fn begin(
     outputs: Outputs,
     peer: PeerId,
+    settings: Settings,
     marks: Marks,
     clocks: impl Fn() -> (Time, i64) + Send + 'static,
 ) -> Result<impl FnOnce() -> Result<(), RecorderError> + Send + 'static, RecorderError> {
-    let mut writer =
-        EventWriter { outputs, peer, seq: 0, fields: Some(Fields::default()), wrong_calls: BTreeMap::new() };
+    let mut writer = EventWriter {
+        outputs,
+        peer,
+        settings,
+        seq: 0,
+        fields: Some(Fields::default()),
+        wrong_calls: BTreeMap::new(),
+    };
     writer.write_clocks(clocks());
     writer.outputs.commit()?;
     Ok(move || writer.run(marks, clocks))

@@ -6,11 +6,12 @@ mod node;
 pub mod tests;
 
 use crate::analysis::{Analysis, Summary};
-use crate::engine::link::Network;
-use crate::engine::transport::ENVELOPE_BYTES;
+use crate::engine::link::{Network, TcpModel};
+use crate::engine::transport::{ENVELOPE_BYTES, envelope_bytes};
 use crate::formats::capture::{Device, Header, Source};
 use crate::formats::profile::Profile;
 use crate::model::event::{EndReason, Event, Hash, Kind};
+use crate::model::settings::Transport;
 use crate::model::units::{HOST, PeerId, Span, Tick, Time, WithPeerIds};
 use node::Node;
 use std::cmp::Reverse;
@@ -112,12 +113,23 @@ struct InFlight {
     content: Content,
 }
 
+/// A message that a peer has written to a modelled TCP connection.
+struct Written {
+    at: Time,
+    from: PeerId,
+    to: PeerId,
+    number: u64,
+    payload: Vec<u8>,
+}
+
 /// One simulated run: the peers, the network between them and the virtual clock.
 pub struct Sim {
     nodes: Vec<Node>,
     network: Network,
-    /// Whether the protocol uses a reliable, ordered stream in place of datagrams.
+    /// Whether the protocol has a connection of its own, in place of a choice of transport.
     in_order: bool,
+    /// The connections under `transport = "tcp"`.
+    tcp: Option<TcpModel<Written>>,
     /// The messages in flight, with the earliest arrival on top.
     in_flight: BinaryHeap<Reverse<InFlight>>,
     bytes_in_flight: usize,
@@ -141,7 +153,8 @@ impl Sim {
         Self {
             nodes: PeerId::all(profile.peers.len()).map(|id| Node::new(header, id)).collect(),
             network: profile.network(),
-            in_order: profile.settings.protocol.description().uses_a_connection(),
+            in_order: profile.settings.protocol.description().has_its_own_connection(),
+            tcp: (profile.settings.transport == Transport::Tcp).then(TcpModel::default),
             in_flight: BinaryHeap::new(),
             bytes_in_flight: 0,
             sent: 0,
@@ -193,6 +206,7 @@ impl Sim {
     fn step(&mut self) -> Option<PeerId> {
         let (deadline, first_due) =
             self.nodes.iter().with_peer_ids().map(|(id, node)| (node.deadline, id)).min()?;
+        self.advance_tcp(deadline.min(self.end));
         let arrival = self.in_flight.peek().map_or(Time::NEVER, |Reverse(message)| message.arrives);
         let next = deadline.min(arrival).max(self.now);
         if next >= self.end {
@@ -209,6 +223,33 @@ impl Sim {
         self.send(id);
         self.nodes[id].schedule_wake(next);
         Some(id)
+    }
+
+    /// Runs the modelled TCP connections up to `until`, or up to the next arrival if that is earlier.
+    fn advance_tcp(&mut self, until: Time) {
+        while let Some(tcp) = &mut self.tcp
+            && let deadline = tcp.deadline()
+            && deadline <= self.in_flight.peek().map_or(until, |Reverse(message)| message.arrives.min(until))
+        {
+            let mut delivered = Vec::new();
+            tcp.advance(deadline, &mut self.network, |arrives, message| delivered.push((arrives, message)));
+            self.post_written(delivered);
+        }
+    }
+
+    /// Schedules messages whose time of arrival over TCP has become known.
+    fn post_written(&mut self, messages: Vec<(Time, Written)>) {
+        for (arrives, Written { at, from, to, number, payload }) in messages {
+            self.post(arrives - self.now, from, to, Content::Packet(payload, number));
+            self.record_departure(at, from, Kind::Departed { other: to, number, added_ns: arrives - at });
+        }
+    }
+
+    fn record_departure(&mut self, time: Time, from: PeerId, departed: Kind) {
+        if self.records_packets {
+            let node = &mut self.nodes[from];
+            node.peer.handle_event(node.local_time(time), departed);
+        }
     }
 
     /// Hands a message to its receiver, and returns the receiver's id.
@@ -236,8 +277,15 @@ impl Sim {
         while let Some(to) = self.nodes[from].peer.poll_send(local_now, &mut self.buffer) {
             let number = self.nodes[from].packets_sent[to];
             self.nodes[from].packets_sent[to] += 1;
-            if let Some(added_ns) = self.carry(from, to, number).filter(|_| self.records_packets) {
-                self.nodes[from].peer.handle_event(local_now, Kind::Departed { other: to, number, added_ns });
+            if let Some(tcp) = &mut self.tcp {
+                let message = Written { at: self.now, from, to, number, payload: self.buffer.clone() };
+                let bytes = self.buffer.len() + envelope_bytes(Transport::Tcp);
+                let mut delivered = Vec::new();
+                let deliver = |arrives, message| delivered.push((arrives, message));
+                tcp.send(self.now, (from, to), (message, bytes), &mut self.network, deliver);
+                self.post_written(delivered);
+            } else if let Some(added_ns) = self.carry(from, to, number) {
+                self.record_departure(self.now, from, Kind::Departed { other: to, number, added_ns });
             }
         }
         if let Some(reason) = self.nodes[from].peer.ended()

@@ -60,7 +60,7 @@ pub fn judge(baseline: &Side, candidate: &Side, tolerances: &Tolerances) -> Cand
 /// Describes why a candidate with a shorter command delay cannot be called better: it is not smooth and stalls much
 /// more, although by no more than chance allows in runs this short and rough.
 fn doubtful_gain(baseline: &Side, candidate: &Side, rows: &[Row]) -> Option<String> {
-    let [before, after] = [baseline, candidate].map(|side| side.first().profile.settings.delay());
+    let [before, after] = [baseline, candidate].map(|side| side.first().profile.settings.margin());
     if after >= before || candidate.describe().smooth != Some(false) {
         return None;
     }
@@ -68,8 +68,9 @@ fn doubtful_gain(baseline: &Side, candidate: &Side, rows: &[Row]) -> Option<Stri
     let mut shares = stalls.filter_map(|row| Some((&row.peer, row.baseline?, row.candidate?)));
     let (peer, before, after) = shares.find(|(_, before, after)| *after > before * 1.5 + 0.01)?;
     Some(format!(
-        "its command delay is shorter, but {peer} stalled for {:.1}% of the time against {:.1}%, and the runs are too \
+        "its {} is shorter, but {peer} stalled for {:.1}% of the time against {:.1}%, and the runs are too \
          short to tell that from chance; measure for longer",
+        candidate.first().profile.settings.margin_setting().name(),
         after * 100.0,
         before * 100.0
     ))

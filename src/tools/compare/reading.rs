@@ -127,17 +127,17 @@ fn distribution(side: &Side, peer: &str, quantity: Quantity, statistic: Statisti
 /// Returns a run's configured command delay, averaged over the time that each setting held. Returns `None` if the run
 /// chose its delay automatically, or has no settings.
 fn mean_delay_ms(run: &TimingProfile) -> Option<f64> {
-    let mut settings = run.results.settings.filter(|settings| !settings.auto_delay)?;
+    let mut settings = run.results.settings.filter(|settings| !settings.has_automatic_margin())?;
     let mut events: Vec<_> = run.profile.events.iter().collect();
     events.sort_by_key(|event| event.at);
-    let mut mean = settings.delay().as_ms();
+    let mut mean = settings.margin().as_ms();
     for event in events {
-        let before = settings.delay();
+        let before = settings.margin();
         settings.apply(&event.change);
         let share_of_run = (1.0 - event.at.as_ms() / run.results.duration_ms.max(1.0)).max(0.0);
-        mean += (settings.delay() - before).as_ms() * share_of_run;
+        mean += (settings.margin() - before).as_ms() * share_of_run;
     }
-    (!settings.auto_delay).then_some(mean)
+    (!settings.has_automatic_margin()).then_some(mean)
 }
 
 /// Estimates one measure of `peer` from a side's runs. Returns `None` if the side has no data for the measure.

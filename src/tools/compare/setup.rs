@@ -1,6 +1,7 @@
 //! Finds the differences between the set-ups of two runs: their settings, links, devices and games.
 
 use crate::analysis::timing_profile::{PeerResults, TimingProfile};
+use crate::model::settings::{Settings, with_auto_delay_as_text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -56,11 +57,15 @@ fn keys(TimingProfile { profile, results }: &TimingProfile) -> Vec<(String, Stri
         setup[key] = Value::Null;
     }
     setup["observed"]["seen"] = Value::Null;
-    setup["settings"] = crate::model::settings::with_auto_delay_as_text(json!(results.settings));
+    setup["settings"] = with_auto_delay_as_text(json!(results.settings));
     if results.settings.is_none() {
-        // A game that recorded itself reports only these two settings.
+        // A game that recorded itself reports only these settings.
         let settings = profile.settings;
         setup = json!({ "settings": { "interval": settings.interval, "delay_ticks": settings.delay_ticks } });
+        if settings.protocol.description().is_server_paced() {
+            let Settings { protocol, interval, buffer_ticks, catch_up, .. } = settings;
+            setup["settings"] = json!({ "protocol": protocol, "interval": interval, "buffer_ticks": buffer_ticks, "catch_up": catch_up });
+        }
     }
     if results.log.is_some() {
         setup = json!({ "log": results.log });

@@ -10,7 +10,7 @@ use crate::formats::capture::{Header, Source};
 use crate::formats::profile::{Incident, IncidentKind, Player, Profile};
 use crate::model::event::{Event, Events, Kind};
 use crate::model::settings::Impairment;
-use crate::model::units::{PeerId, Span, TextSpan, Tick, Time, WithPeerIds};
+use crate::model::units::{HOST, PeerId, Span, TextSpan, Tick, Time, WithPeerIds};
 use crate::run::sim::simulate_cancellable;
 use serde::Serialize;
 use std::ops::ControlFlow;
@@ -162,7 +162,7 @@ impl Shrinker<'_> {
     fn end_sooner(&mut self) {
         let settings = self.best.settings;
         let start = self.best.peers.iter().map(|peer| peer.start).max().unwrap_or_default();
-        let ticks = self.finding.tick.0 + u64::from(settings.check_ticks + settings.delay_ticks) + 2;
+        let ticks = self.finding.tick.0 + u64::from(settings.check_ticks + settings.margin_ticks()) + 2;
         let mut duration = Span::millis(
             ((start + settings.interval.exact().times(ticks).rounded()).as_ms() / 100.0).ceil() as i64 * 100,
         );
@@ -249,7 +249,11 @@ impl Shrinker<'_> {
             });
         }
         for peer in PeerId::all(self.best.peers.len()).rev() {
-            if self.best.peers.len() > 2 && self.attempt(|profile| remove_peer(profile, peer)) {
+            // A server, or a host that does not play, is not a peer like the others, so it stays.
+            let is_special = !self.best.peers[peer].plays
+                || (peer == HOST && self.best.settings.protocol.description().is_server_paced());
+            if self.best.peers.len() > 2 && !is_special && self.attempt(|profile| remove_peer(profile, peer))
+            {
                 continue;
             }
             let plain = Profile::plain().peers.swap_remove(0);
@@ -366,7 +370,7 @@ pub fn shrink(
     if let Some(deadlock) = summary.findings.iter().find(|finding| {
         kind == FindingKind::Deadlock
             && finding.kind == kind
-            && profile.settings.protocol.description().uses_a_connection()
+            && profile.settings.protocol.description().has_its_own_connection()
     }) {
         let at = profile.settings.interval.exact().times(deadlock.tick.0).rounded();
         profile.events.push(Incident {

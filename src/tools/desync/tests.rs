@@ -58,8 +58,11 @@ fn every_fault_is_placed_on_its_tick_with_a_field_and_its_kind_is_suggested() {
                 if case % 4 == 1 { 250 } else { 1 + below(250) },
                 case % 2,
             );
-            let (name, rate, protocol) =
-                (["a", "b"][peer], case % 3 * 4, if case % 8 == 7 { "classic" } else { "strict" });
+            let (name, rate, protocol) = (
+                ["a", "b"][peer],
+                case % 3 * 4,
+                ["strict", "strict", "server", "strict", "strict", "server", "strict", "classic"][case % 8],
+            );
             let keys = format!(
                 "duration=20s \n seed={case} \n settings.check_ticks={check} \n settings.protocol={protocol} \n link.delay=20ms
                  peer.a.commands_per_second={rate} \n fault=[{{ kind = '{kind}', peer = '{name}', tick = {tick} }}]"
@@ -228,6 +231,10 @@ fn a_fault_shrinks_to_itself_alone_and_a_clean_run_is_refused() {
     };
     let small =
         shrunk(&format!("{keys} \n fault=[{{ kind = 'time-scale', peer = 'c', tick = 2000 }}]")).unwrap();
+    let of_a_server = shrunk(&format!(
+        "{keys} \n settings={{protocol='server', transport='kcp'}} \n fault=[{{kind='extra-draw', peer='c', tick=900}}]"
+    ));
+    assert_eq!(of_a_server.map(|small| (small.after.peers, small.after.events)).ok(), Some((2, 0)));
     assert_eq!(
         (small.after.peers, small.after.commands, small.after.events, small.after.faults),
         (2, 0, 0, 1)

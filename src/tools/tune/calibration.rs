@@ -66,6 +66,7 @@ impl Figures {
                 hitch_share: figure(Figure::HitchShare),
                 hitch_time_share: figure(Figure::HitchTimeShare),
                 stall_share: figure(Figure::StallShare),
+                fast_forward_share: figure(Figure::FastForwardShare),
             },
             command_round_trip_p99_ms: round_trips.map(|spread| spread.stats().p99),
         }
@@ -85,6 +86,7 @@ impl Figures {
                 hitch_share: one(|each| each.smoothness.hitch_share),
                 hitch_time_share: one(|each| each.smoothness.hitch_time_share),
                 stall_share: one(|each| each.smoothness.stall_share),
+                fast_forward_share: one(|each| each.smoothness.fast_forward_share),
             },
             command_round_trip_p99_ms: one(|each| each.command_round_trip_p99_ms),
         }
@@ -130,6 +132,7 @@ fn omission(
     let not_made_up =
         model.hitch_time_share.filter(|_| run.profile.observed.plays_deliveries()).unwrap_or(0.0);
     let went_worse = stalled_more
+        || exceeds(real.fast_forward_share, model.fast_forward_share, 1.5, 0.005)
         || exceeds(real.hitch_share, model.hitch_share, 1.5, 0.003)
         || exceeds(real.hitch_time_share, model.hitch_time_share, 1.5, 0.003)
         || exceeds(real.speed_error(), model.speed_error().map(|error| error + not_made_up), 1.3, 0.005);
@@ -159,7 +162,10 @@ fn omission(
 /// without ticks to compare, such as a network log.
 pub fn calibrate(run: &TimingProfile, progress: &Progress) -> Result<Option<Calibration>, Cancelled> {
     let results = &run.results;
-    let measured = Figures::worst(&results.peers.iter().map(Figures::measured).collect::<Vec<_>>());
+    let plays = |name: &str| run.profile.peers.iter().any(|peer| peer.plays && peer.name == name);
+    let measured = Figures::worst(
+        &results.peers.iter().filter(|peer| plays(&peer.name)).map(Figures::measured).collect::<Vec<_>>(),
+    );
     if results.source != Source::Measured || measured.smoothness.hitch_share.is_none() {
         return Ok(None);
     }
@@ -171,7 +177,7 @@ pub fn calibrate(run: &TimingProfile, progress: &Progress) -> Result<Option<Cali
     bench.fill(&mut tried, FIRST_SEED, bench.runs_within(work::FOR_ONE_RUN, &settings, 2..=SEEDS))?;
 
     let worst_peer = |run: &Summary| {
-        let recorded = run.peers.iter().filter(|peer| results.peer(&peer.name).is_some());
+        let recorded = run.peers.iter().filter(|peer| peer.plays && results.peer(&peer.name).is_some());
         Figures::worst(&recorded.map(Figures::simulated).collect::<Vec<_>>())
     };
     let runs: Vec<_> = tried.runs.iter().map(worst_peer).collect();

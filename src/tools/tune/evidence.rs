@@ -91,7 +91,7 @@ impl InconclusiveReason {
 
 /// The remedy for a recorded game whose own netcode the simulation cannot predict.
 const RECORD_DELIVERIES: &str = "Add the recorder's calls commands_sent and commands_arrived for every tick on every \
-    player, and record again.";
+    player, and record again. A server calls only the first, and its clients only the second.";
 
 /// The fewest packets that a link trace must hold to support a recommendation. A smooth run may have one hitch in 200
 /// ticks, and a shorter trace could hardly show so rare an event.
@@ -120,7 +120,7 @@ pub fn halves(
             Bench::new(&Profile { observed: profile.observed.part(part), ..profile.clone() }, progress);
         let mut cell = Cell::new(&bench, space, settings);
         cell.estimate_delay()?;
-        Ok(cell.is_smooth().then(|| cell.best().settings.delay_ticks))
+        Ok(cell.is_smooth().then(|| cell.best().settings.margin_ticks()))
     };
     let (first, second) = rayon::join(|| need(0.0..0.5), || need(0.5..1.0));
     Ok(Some([first?, second?]))
@@ -139,13 +139,34 @@ pub fn even_split(space: &Space, settings: Settings, progress: &Progress) -> Res
 /// Returns a reason to doubt advice that shortens a recorded game's delay, if the recording does not show how long
 /// commands took to arrive. A smooth run alone says nothing about a shorter delay.
 pub fn untimed_deliveries(run: &TimingProfile, advice: Settings) -> Option<InconclusiveReason> {
-    let is_timed = run.profile.observed.plays_deliveries()
-        || run.results.peers.iter().any(|peer| peer.distributions.contains_key(&Quantity::CommandRoundTrip));
-    let is_shorter = advice.delay() < run.profile.settings.delay();
-    let why = "the advice would be a shorter delay than the game ran at, and the recording does not show how long its \
-               commands took to arrive";
+    // A command's round trip says nothing of how steadily a server's ticks arrive.
+    let has_timed_commands = !advice.protocol.description().is_server_paced()
+        && run.results.peers.iter().any(|peer| peer.distributions.contains_key(&Quantity::CommandRoundTrip));
+    let is_timed = run.profile.observed.plays_deliveries() || has_timed_commands;
+    let is_shorter = advice.margin() < run.profile.settings.margin();
+    let why = format!(
+        "the advice would be a shorter {} than the game ran at, and the recording does not show how long its commands took \
+         to arrive",
+        advice.margin_setting().short_name()
+    );
     (run.results.is_of_a_recording() && !is_timed && is_shorter)
-        .then(|| InconclusiveReason::other(InconclusiveKind::Model, why, RECORD_DELIVERIES, &run.profile))
+        .then(|| InconclusiveReason::other(InconclusiveKind::Model, &why, RECORD_DELIVERIES, &run.profile))
+}
+
+/// Returns a reason to doubt `advice` for another transport than the measured run had, if that run hid the link's loss.
+pub fn another_transport(run: &TimingProfile, advice: Settings) -> Option<InconclusiveReason> {
+    let Profile { settings, observed, .. } = &run.profile;
+    let why = if advice.transport == settings.transport || observed.links.is_empty() {
+        return None;
+    } else if observed.plays_deliveries() {
+        "the recorded delivery times include the game's own resends, so they do not show what another transport would do"
+    } else if settings.uses_a_connection() {
+        "the link was measured over TCP, which hides the loss that decides how another transport does"
+    } else {
+        return None;
+    };
+    let remedy = "Measure the link in a paired run over udp, and tune that capture.";
+    Some(InconclusiveReason::other(InconclusiveKind::Model, why, remedy, &run.profile))
 }
 
 /// Returns a reason to doubt the recommended `settings` if too little was measured: too few packets, too short a run,
@@ -185,7 +206,8 @@ pub fn too_little_data(
     let (first, second) = first.zip(second)?;
     (seen < AMPLE && first.abs_diff(second) > first.min(second).max(3)).then(|| {
         let why = format!(
-            "its first half needs a delay of {first} and its second {second}, so a rare event decides"
+            "its first half needs a {} of {first} and its second {second}, so a rare event decides",
+            settings.margin_setting().short_name()
         );
         InconclusiveReason::of_data(why, seen, (seen * 3).max(Span::secs(60)))
     })
@@ -201,7 +223,7 @@ pub fn beyond_the_data(space: &Space, settings: Settings) -> Vec<String> {
         .map(|(_, trace)| trace)
         .find(|trace| settings.protocol.description().has_sends_per_tick && space.outruns(&settings, trace));
     let rate = outrun.map(|trace| {
-        let sent = settings.interval.hz() * f64::from(settings.sends_per_tick);
+        let sent = super::search::packets_per_second(&settings);
         let seen = 1.0 / trace.period().as_secs();
         format!("It sends {sent:.0} packets a second, and the link was measured at {seen:.0}.")
     });
@@ -262,7 +284,13 @@ pub fn about_the_netcode(profile: &Profile, is_of_a_recording: bool) -> Vec<Stri
              implies, the missing ones are added."
                 .into(),
         );
-        if profile.peers.len() > 2 {
+        if profile.settings.protocol.description().is_server_paced() {
+            notes.push(format!(
+                "The clients are simulated with catch_up = {}, as the game declares. A command's way to the server was \
+                 not recorded, so the latency takes it to be as long as a tick's usual way back.",
+                profile.settings.catch_up
+            ));
+        } else if profile.peers.len() > 2 {
             notes.push(
                 "Commands between two joiners are taken to pass through player 0. If they go directly, a shorter delay \
                  may do."

@@ -4,7 +4,7 @@
 use super::search::{Found, packets_per_second};
 use super::space::Space;
 use super::trial::Tried;
-use crate::model::settings::Settings;
+use crate::model::settings::{CatchUp, Redundancy, Settings};
 use crate::model::units::Interval;
 use serde::Serialize;
 
@@ -20,11 +20,21 @@ pub struct Point {
     pub delay_ticks: u32,
     pub check_ticks: u32,
     pub sends_per_tick: u32,
+    /// The next three are present only where a server sets the pace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buffer_ticks: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redundancy: Option<Redundancy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catch_up: Option<CatchUp>,
     pub command_latency_ms: Option<f64>,
     pub command_latency_p95_ms: Option<f64>,
     pub hitch_share: Option<f64>,
     pub hitch_time_share: Option<f64>,
+    pub fast_forward_share: Option<f64>,
     pub packets_per_second: f64,
+    /// What one link carries, in both directions together.
+    pub bytes_per_second: f64,
     pub desync_detection_ms: f64,
     pub runs: usize,
     /// How many of the runs were smooth, ran to their end and had no failure such as a desync.
@@ -39,16 +49,22 @@ pub struct Point {
 impl Point {
     pub(super) fn of(tried: &Tried, space: &Space, recommended: bool) -> Self {
         let settings = tried.settings;
+        let is_server_paced = settings.protocol.description().is_server_paced();
         Self {
             interval: settings.interval,
             delay_ticks: settings.delay_ticks,
             check_ticks: settings.check_ticks,
             sends_per_tick: settings.sends_per_tick,
+            buffer_ticks: is_server_paced.then(|| settings.margin_ticks()),
+            redundancy: is_server_paced.then_some(settings.redundancy),
+            catch_up: is_server_paced.then_some(settings.catch_up),
             command_latency_ms: tried.latency_ms(),
             command_latency_p95_ms: tried.latency_p95_ms(),
             hitch_share: tried.mean(|peer| peer.hitch_share),
             hitch_time_share: tried.mean(|peer| peer.hitch_time_share),
+            fast_forward_share: tried.mean(|peer| peer.fast_forward_share),
             packets_per_second: tried.packets_per_second(),
+            bytes_per_second: tried.bytes_per_second(),
             desync_detection_ms: tried.desync_detection_ms(),
             runs: tried.runs.len(),
             smooth_runs: tried.runs.len() - tried.rough_runs(),
@@ -68,10 +84,10 @@ pub fn frontier(found: &Found<'_>, space: &Space) -> Vec<Point> {
         .flat_map(|cell| cell.shown())
         .filter(|tried| tried.settings != found.check.settings);
     // Settings that are far from smooth are left out, except the one that shows what one tick less delay would cost.
-    let Settings { interval, delay_ticks, sends_per_tick, .. } = found.check.settings;
+    let chosen = found.check.settings;
     let is_one_fewer = |other: Settings| {
-        (other.interval, other.delay_ticks + 1, other.sends_per_tick)
-            == (interval, delay_ticks, sends_per_tick)
+        Settings { check_ticks: chosen.check_ticks, ..other.with_margin_ticks(other.margin_ticks() + 1) }
+            == chosen
     };
     let others = others
         .filter(|tried| tried.strain() < found.check.strain() + MOST_STRAIN || is_one_fewer(tried.settings));
@@ -81,7 +97,11 @@ pub fn frontier(found: &Found<'_>, space: &Space) -> Vec<Point> {
     let costs = |tried: &Tried| {
         let roughness =
             if tried.is_smooth() || tried.settings == found.check.settings { 0.0 } else { tried.strain() };
-        [roughness, packets_per_second(&tried.settings), f64::from(!space.supports(&tried.settings))]
+        // Less redundancy saves bytes and no packets. It counts only if it saves a tenth or more.
+        let saves_bytes = tried.settings.redundancy != chosen.redundancy
+            && tried.bytes_per_second() < 0.9 * found.check.bytes_per_second();
+        let is_unsupported = !space.supports(&tried.settings);
+        [roughness, packets_per_second(&tried.settings), f64::from(!saves_bytes), f64::from(is_unsupported)]
     };
     let latency = |index: usize| all[index].ranking_latency_ms();
     let is_as_good = |one: usize, other: usize| {

@@ -9,8 +9,11 @@
 //! - A run is *rough* if it is not smooth, ends early or has a finding.
 //! - *Strain* is how near a run is to being rough, where 1 is the limit of smooth.
 //! - The *cadence* is `check_ticks`, the number of ticks between desync checks.
-//! - A *cell* is one combination of interval, cadence and sends per tick.
+//! - The *delay* is the command delay or, where a server sets the pace, the clients' buffer.
+//! - A *cell* is one combination of all the other settings that are searched: the interval, the cadence, and either
+//!   the sends per tick or the server's redundancy and the clients' catch-up.
 
+mod alternatives;
 mod bench;
 mod calibration;
 mod cell;
@@ -22,12 +25,15 @@ mod progress;
 #[cfg(test)]
 mod random_profiles;
 mod search;
+#[cfg(test)]
+mod server_tests;
 mod space;
 #[cfg(test)]
 mod tests;
 mod trial;
 mod work;
 
+pub use alternatives::{Alternative, Choices, tune_with_alternatives};
 pub use calibration::{Calibration, Figures};
 pub use evidence::{InconclusiveKind, InconclusiveReason};
 pub use frontier::Point;
@@ -95,6 +101,8 @@ pub struct Tuning {
     pub predicted: Summary,
     /// The best trade-offs among the settings that were tried, in order of latency.
     pub frontier: Vec<Point>,
+    /// The best settings for each transport that was asked for.
+    pub alternatives: Vec<Alternative>,
     /// How many runs were simulated.
     pub runs: u64,
     /// The tuned profile, with the recommended settings in place.
@@ -105,13 +113,16 @@ pub struct Tuning {
 impl Tuning {
     /// Returns the change that switches a live run to the recommended settings.
     pub fn change(&self) -> Change {
-        let Settings { interval, delay_ticks, check_ticks, sends_per_tick, .. } = self.recommended;
+        let Settings { interval, check_ticks, sends_per_tick, redundancy, catch_up, .. } = self.recommended;
+        let sets_the_server =
+            self.recommended.protocol.description().is_server_paced() && !self.is_of_a_recording;
         Change {
             interval: Some(interval),
-            delay_ticks: Some(delay_ticks),
+            redundancy: sets_the_server.then_some(redundancy),
+            catch_up: sets_the_server.then_some(catch_up),
             check_ticks: (!self.is_of_a_recording).then_some(check_ticks),
             sends_per_tick: (!self.is_of_a_recording).then_some(sends_per_tick),
-            ..Change::default()
+            ..self.recommended.change_of_margin(self.recommended.margin_ticks())
         }
     }
 }
@@ -128,7 +139,9 @@ pub fn tune(
     intervals: &[Interval],
     progress: &Progress,
 ) -> Option<Tuning> {
-    let space = Space::new(profile, intervals);
+    let is_of_a_recording = measured.is_some_and(|run| run.results.is_of_a_recording());
+    let space = Space::new(profile, intervals, is_of_a_recording);
+    progress.begin_search();
     let calibration = match measured {
         Some(run) => calibration::calibrate(run, progress).ok()?,
         None => None,
@@ -152,12 +165,12 @@ pub fn tune(
     // Missing delivery times come first, since a longer run would not make up for them.
     let lack = measured
         .and_then(|run| evidence::untimed_deliveries(run, recommended))
+        .or_else(|| measured.and_then(|run| evidence::another_transport(run, recommended)))
         .or_else(|| evidence::too_little_data(profile, halves, recommended))
         .or_else(|| omission.map(|omission| InconclusiveReason::of_model(omission, profile)))
         .or_else(|| evidence::beyond_the_deliveries(profile, recommended))
         .or_else(|| was_stopped.then(|| InconclusiveReason::stopped(profile)));
     let limits = found.check.limits(&profile.budget);
-    let is_of_a_recording = measured.is_some_and(|run| run.results.is_of_a_recording());
     Some(Tuning {
         verdict: match (&lack, limits.is_empty()) {
             (Some(_), _) => Verdict::Inconclusive,
@@ -178,6 +191,7 @@ pub fn tune(
         rejected: found.rejected(&space),
         predicted: found.check.middling().clone(),
         frontier: frontier::frontier(&found, &space),
+        alternatives: Vec::new(),
         runs: progress.runs(),
         profile: Profile { settings: recommended, ..space.profile.clone() },
     })
@@ -188,7 +202,8 @@ fn notes(space: &Space, found: &Found<'_>) -> Vec<String> {
     let mut notes = space.notes.clone();
     match found.ending {
         Ending::Finished if !found.check.is_smooth() => notes.push(format!(
-            "Delays of up to {} ticks were tried: 5 s, or a quarter of the run.",
+            "A {} of up to {} ticks was tried: 5 s, or a quarter of the run.",
+            found.check.settings.margin_setting().name(),
             space.longest_delay(&found.check.settings)
         )),
         Ending::OutOfWork => notes.push(

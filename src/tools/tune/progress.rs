@@ -54,6 +54,11 @@ impl Progress {
         self.expected.store(self.runs() + runs as u64, Relaxed);
     }
 
+    /// Starts a new count of work, since each search has a budget of its own.
+    pub(super) fn begin_search(&self) {
+        self.work.store(0, Relaxed);
+    }
+
     pub(super) fn count_run(&self, work: u64) {
         self.runs.fetch_add(1, Relaxed);
         self.work.fetch_add(work, Relaxed);

@@ -66,7 +66,8 @@ impl Found<'_> {
 
 /// Returns the nominal packet rate of `settings`: the tick rate times the sends per tick.
 pub fn packets_per_second(settings: &Settings) -> f64 {
-    settings.interval.hz() * f64::from(settings.sends_per_tick)
+    settings.interval.hz()
+        * if settings.transport.is_reliable() { 1.0 } else { settings.sends_per_tick.into() }
 }
 
 /// Returns the index of the best combination of settings in `cells`: the one with the lowest command latency that is
@@ -159,10 +160,11 @@ fn find_winner<'a>(
             cell.learn_from(check, whole)?;
         }
         if cell.is_rough_by_itself() {
-            let Settings { interval, check_ticks, .. } = cell.settings;
+            let Settings { interval, check_ticks, catch_up, .. } = cell.settings;
             let is_alike = |other: &&mut Cell<'_>| {
                 other.is_smooth()
-                    && (other.settings.interval, other.settings.check_ticks) == (interval, check_ticks)
+                    && (other.settings.interval, other.settings.check_ticks, other.settings.catch_up)
+                        == (interval, check_ticks, catch_up)
             };
             for other in cells.iter_mut().filter(is_alike) {
                 other.give_up();

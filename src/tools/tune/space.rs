@@ -6,11 +6,15 @@ use super::work;
 use crate::engine::link::Recorded;
 use crate::formats::profile::{IncidentKind, Profile};
 use crate::model::playback::Playback;
-use crate::model::settings::{CHECK_TICKS, Change, DELAY_TICKS, Settings};
+use crate::model::settings::{CHECK_TICKS, CatchUp, Change, DELAY_TICKS, Redundancy, Settings};
 use crate::model::units::{Exact, Interval, Span};
 
 /// The most sends per tick that are tried.
 const MOST_SENDS: u32 = 4;
+/// The values of a server's `redundancy` that are tried besides the profile's own.
+const REDUNDANCIES: [Redundancy; 2] = [Redundancy::All, Redundancy::Last(3)];
+/// The values of `catch_up` that are tried besides the profile's own.
+const CATCH_UPS: [CatchUp; 3] = [CatchUp::Smooth, CatchUp::Drain, CatchUp::AtMost(2)];
 /// The shortest playing time, after the warm-up, that can be judged. A shorter profile without scripted events is run
 /// for `USUAL_RUN` instead.
 const SHORTEST_RUN: Span = Span::secs(5);
@@ -123,31 +127,51 @@ fn with_fixed_settings(given: &Profile, notes: &mut Vec<String>) -> Profile {
             profile.describe(event)
         ));
     }
-    profile.settings.auto_delay = false;
+    profile.settings = profile.settings.with_margin_ticks(profile.settings.margin_ticks());
     profile
 }
 
-/// Lists each distinct combination of tick interval, desync check cadence and packets per tick to try, with the
-/// profile's own interval and cadence first. If `intervals` is empty, those from `usual_intervals` are used.
-fn cells(profile: &Profile, intervals: &[Interval]) -> Vec<Settings> {
+/// Lists the variations of the profile's settings that are tried at every interval and cadence: of the sends per tick
+/// or, where a server sets the pace, of its redundancy and the clients' catch-up.
+fn variations(profile: &Profile, is_of_a_recording: bool) -> Vec<Settings> {
+    let own = profile.settings;
+    let is_server_paced = own.protocol.description().is_server_paced();
+    // How a recorded game repeats its packets and catches up is part of its netcode, and not a setting.
+    if profile.observed.plays_deliveries() || (is_server_paced && is_of_a_recording) {
+        vec![own]
+    } else if is_server_paced {
+        let others = if own.transport.is_reliable() { &[][..] } else { &REDUNDANCIES };
+        let with_each_redundancy = |catch_up: CatchUp| {
+            [own.redundancy].into_iter().chain(others.iter().copied()).map(move |redundancy| Settings {
+                redundancy,
+                catch_up,
+                ..own
+            })
+        };
+        [own.catch_up].into_iter().chain(CATCH_UPS).flat_map(with_each_redundancy).collect()
+    } else if own.repeats_sends() {
+        (1..=MOST_SENDS).map(|sends_per_tick| Settings { sends_per_tick, ..own }).collect()
+    } else {
+        vec![own]
+    }
+}
+
+/// Lists each distinct combination of settings to try, with the profile's own interval and cadence first. If `intervals` is empty, those from `usual_intervals` are used.
+fn cells(profile: &Profile, intervals: &[Interval], is_of_a_recording: bool) -> Vec<Settings> {
     let own = profile.settings;
     let mut intervals = if intervals.is_empty() { usual_intervals(profile) } else { intervals.to_vec() };
     intervals.sort_by_key(|interval| interval.exact() != own.interval.exact());
-    let sends = if own.protocol.description().has_sends_per_tick && !profile.observed.plays_deliveries() {
-        1..=MOST_SENDS
-    } else {
-        own.sends_per_tick..=own.sends_per_tick
-    };
+    let variations = variations(profile, is_of_a_recording);
     let mut cells = Vec::<Settings>::new();
     for interval in intervals {
         for check_ticks in [own.check_ticks].into_iter().chain(other_cadences(profile, interval)) {
-            for sends_per_tick in sends.clone() {
+            for &variation in &variations {
+                let new = Settings { interval, check_ticks, ..variation };
                 let is_same = |cell: &Settings| {
-                    (cell.interval.exact(), cell.check_ticks, cell.sends_per_tick)
-                        == (interval.exact(), check_ticks, sends_per_tick)
+                    cell.interval.exact() == interval.exact() && Settings { interval, ..*cell } == new
                 };
                 if !cells.iter().any(is_same) {
-                    cells.push(Settings { interval, check_ticks, sends_per_tick, ..own });
+                    cells.push(new);
                 }
             }
         }
@@ -156,10 +180,10 @@ fn cells(profile: &Profile, intervals: &[Interval]) -> Vec<Settings> {
 }
 
 impl Space {
-    pub fn new(given: &Profile, intervals: &[Interval]) -> Self {
+    pub fn new(given: &Profile, intervals: &[Interval], is_of_a_recording: bool) -> Self {
         let mut notes = Vec::new();
         let profile = with_fixed_settings(given, &mut notes);
-        let cells = cells(&profile, intervals);
+        let cells = cells(&profile, intervals, is_of_a_recording);
         let (whole_profile, trial_profile) = profiles_to_run(&profile, &cells, &mut notes);
         let mut space = Self { profile, whole_profile, trial_profile, cells, notes };
         if space.cells.iter().any(|cell| !space.supports(cell)) {
@@ -187,9 +211,8 @@ impl Space {
             ticks.saturating_sub(u64::from(delay_ticks) + 1).clamp(1, (*CHECK_TICKS.end()).into()) as u32
         });
         Settings {
-            delay_ticks,
             check_ticks: fit.map_or(cell.check_ticks, |fit| fit.min(cell.check_ticks)),
-            ..*cell
+            ..cell.with_margin_ticks(delay_ticks)
         }
     }
 
@@ -217,7 +240,7 @@ impl Space {
             way.loss_share() > 0.001 || spread > cell.interval.span() / 4
         };
         cell.sends_per_tick == 1
-            || !cell.protocol.description().has_sends_per_tick
+            || !cell.repeats_sends()
             || !self.delay_traces().any(|(way, trace)| self.outruns(cell, trace) && could_gain(way, trace))
     }
 }

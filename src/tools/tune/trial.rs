@@ -20,9 +20,9 @@ pub struct Tried {
     pub runs: Vec<Summary>,
 }
 
-/// Returns the highest value of `figure` among a run's peers.
+/// Returns the highest value of `figure` among the peers that play in a run.
 fn worst(run: &Summary, figure: impl Fn(&PeerSummary) -> Option<f64>) -> Option<f64> {
-    run.peers.iter().filter_map(figure).reduce(f64::max)
+    run.peers.iter().filter(|peer| peer.plays).filter_map(figure).reduce(f64::max)
 }
 
 /// Whether a run was smooth, ran to its end and had no failure such as a desync.
@@ -48,10 +48,11 @@ fn could_gain_by_delay(run: &Summary) -> bool {
         let waits: u64 =
             [Cause::Network, Cause::Peer].iter().filter_map(|why| peer.hitch_causes.get(why)).sum();
         peer.stall_share.is_none_or(|share| share > TRIFLING_WAITS)
+            || peer.fast_forward_share > Some(TRIFLING_WAITS)
             || waits as f64 > TRIFLING_WAITS * peer.ticks as f64
     };
     match run.settings.protocol.description().stalls {
-        Stalls::ForCommands => run.peers.iter().any(has_waited),
+        Stalls::ForCommands | Stalls::ForTheServer => run.peers.iter().any(has_waited),
         Stalls::AfterMissedChecks => true,
     }
 }
@@ -129,7 +130,10 @@ impl Tried {
     /// Returns the command latency that the settings imply, for runs in which no command was timed. It is `None` if a
     /// run had a failure such as a deadlock, since commands may then have been issued and never run.
     fn untimed_latency_ms(&self) -> Option<f64> {
-        self.runs.iter().all(|run| !run.has_finding()).then(|| nominal_latency_ms(&self.settings))
+        let round_trip = self.mean(|peer| peer.stats(Quantity::RoundTrip).map(|stats| stats.mean));
+        let to_the_server = round_trip.filter(|_| self.settings.protocol.description().is_server_paced());
+        let latency = nominal_latency_ms(&self.settings) + to_the_server.unwrap_or(0.0);
+        self.runs.iter().all(|run| !run.has_finding()).then_some(latency)
     }
 
     /// Returns the worst peer's mean command latency, averaged over the runs, or the nominal latency if no command was
@@ -170,6 +174,16 @@ impl Tried {
     /// Returns the packet rate of the peer that sends the most, averaged over the runs.
     pub fn packets_per_second(&self) -> f64 {
         self.mean(|peer| Some(peer.packets_sent as f64)).unwrap_or(0.0) / (self.runs[0].duration_ms / 1e3)
+    }
+
+    /// Returns the bytes a second that one link carries, in both directions together, averaged over the links and the
+    /// runs.
+    pub fn bytes_per_second(&self) -> f64 {
+        let per_link = |run: &Summary| {
+            let bytes: u64 = run.peers.iter().map(|peer| peer.bytes_sent).sum();
+            bytes as f64 / (run.peers.len() - 1) as f64 / (run.duration_ms / 1e3)
+        };
+        self.runs.iter().map(per_link).sum::<f64>() / self.runs.len() as f64
     }
 
     pub fn desync_detection_ms(&self) -> f64 {

@@ -4,7 +4,7 @@
 //! one joiner's link, which takes about 5 microseconds to simulate.
 
 use crate::formats::profile::Profile;
-use crate::model::settings::Settings;
+use crate::model::settings::{Settings, Transport};
 use crate::model::units::Span;
 
 /// The most simulation work, in ticks on one joiner's link, for the first estimates of the command delay that each
@@ -27,11 +27,18 @@ pub const FOR_THE_SEARCH: u64 = 3_500_000;
 
 /// The cost of simulating each packet after a tick's first, as a fraction of the cost of a tick with one packet.
 const EXTRA_SEND: f64 = 0.35;
+const KCP_UPDATES_PER_SECOND: f64 = 100.0;
 
 /// Returns the work of simulating one second of play, in ticks on one joiner's link.
 pub fn per_second(profile: &Profile, settings: &Settings) -> f64 {
     let links = (profile.peers.len() - 1).max(1) as f64;
-    settings.interval.hz() * links * (1.0 + EXTRA_SEND * f64::from(settings.sends_per_tick - 1))
+    let extra_sends = match settings.transport {
+        Transport::Udp => f64::from(settings.sends_per_tick - 1),
+        // KCP also wakes on a timer of its own, to acknowledge and to resend.
+        Transport::Kcp => 1.0 + KCP_UPDATES_PER_SECOND / settings.interval.hz() / 2.0,
+        Transport::Tcp => 1.0,
+    };
+    settings.interval.hz() * links * (1.0 + EXTRA_SEND * extra_sends)
 }
 
 /// Returns the work of simulating the whole profile once, in ticks on one joiner's link.

@@ -1,14 +1,20 @@
 //! What the classic protocol says about itself.
 
 use super::rerun::Rerun;
-use crate::engine::protocol::description::{Adjustments, Delivery, Description, Scheduling, Stalls};
+use crate::engine::protocol::description::{Adjustments, Description, Margin, Scheduling, Stalls};
 use crate::game::demo::Randomness;
 use crate::model::settings::DriftControl;
+use crate::model::units::Span;
 
 /// The properties of the classic protocol that the rest of stepgauge depends on.
 pub const DESCRIPTION: Description = Description {
     most_peers: 2,
-    delivery: Delivery::Connection,
+    transports: &[],
+    sequence_number: |_| None,
+    margin: Margin::CommandDelay,
+    allows_dedicated_host: false,
+    allows_rejoining: false,
+    default_timeout: Span::secs(15),
     can_ship: false,
     drift_controls: &[DriftControl::Off, DriftControl::SlowOnly, DriftControl::SlowAndFast],
     default_drift_control: DriftControl::SlowOnly,

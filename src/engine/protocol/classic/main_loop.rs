@@ -91,7 +91,7 @@ impl ClassicLoop {
             self.waiting_since = None;
             if !changes.is_empty() {
                 self.classic.report_traffic(now, &mut stepper.log);
-                stepper.log.push_back((now, Kind::Settings { from_tick: stepper.tick, changes }));
+                stepper.begin_segment(now, changes);
             }
             return self.run_tick(stepper, now, clock);
         }

@@ -103,7 +103,7 @@ impl Classic {
             self.pending.pop_front();
         }
         self.pending.push_back(PendingCommand { number, issued, sent: time });
-        log.push_back((time, Kind::Issued { number, tick, target_tick: target }));
+        log.push_back((time, Kind::Issued { number, tick, target_tick: Some(target) }));
         self.outbox.push_back(Message::New(Command {
             issuer: self.me,
             number,

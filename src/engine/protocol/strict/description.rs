@@ -1,17 +1,20 @@
 //! What the strict protocol says about itself.
 
 use super::wire;
-use crate::engine::protocol::description::{Adjustments, Delivery, Description, Scheduling, Stalls};
+use crate::engine::protocol::description::{Adjustments, Description, Margin, Scheduling, Stalls};
 use crate::game::demo::Randomness;
-use crate::model::settings::DriftControl;
-use crate::model::units::MAX_PEERS;
+use crate::model::settings::{DriftControl, Named, Transport};
+use crate::model::units::{MAX_PEERS, Span};
 
 /// The properties of the strict protocol that the rest of stepgauge depends on.
 pub const DESCRIPTION: Description = Description {
     most_peers: MAX_PEERS,
-    delivery: Delivery::Datagrams {
-        sequence_number: |payload| wire::read(payload).map(|(head, _items)| head.number),
-    },
+    transports: Transport::ALL,
+    sequence_number: |payload| wire::read(payload).map(|(head, _items)| head.number),
+    margin: Margin::CommandDelay,
+    allows_dedicated_host: true,
+    allows_rejoining: false,
+    default_timeout: Span::secs(15),
     can_ship: true,
     drift_controls: &[
         DriftControl::Smooth,

@@ -23,6 +23,8 @@ const MAX_BACKLOG: usize = 100_000;
 const MAX_BACKLOG_BYTES: usize = 128 << 20;
 /// The approximate memory that one waiting command takes besides its payload.
 const ENTRY_BYTES: usize = 96;
+/// How often a stalled peer sends over a reliable transport.
+const KEEP_ALIVE: Span = Span::millis(500);
 
 /// Where the strict main loop is in the cycle of one tick.
 #[derive(Clone, Copy)]
@@ -61,8 +63,6 @@ pub struct StrictLoop {
     max_backlog: usize,
     /// The end of the warm-up, from which packet loss is counted. `None` once that time has passed.
     warm: Option<Time>,
-    /// The index of the current segment of the run, the period between two changes of settings.
-    segment: usize,
 }
 
 impl StrictLoop {
@@ -74,22 +74,21 @@ impl StrictLoop {
             } else {
                 MAX_BACKLOG
             },
-            strict: Strict::new(setup.me, &setup.starts, setup.settings),
+            strict: Strict::new(setup),
             pacing: Pacing::new(setup),
             phase: Phase::Idle { next_frame: stepper.end_frame(stepper.start) },
             last_send: stepper.start,
             commands_run: [0; MAX_PEERS],
             warm: Some(setup.warm),
-            segment: 0,
         };
-        this.warm_up(Time::ZERO);
+        this.warm_up(Time::ZERO, 0);
         this
     }
 
     /// Starts counting packet loss if the warm-up has just ended.
-    fn warm_up(&mut self, now: Time) {
+    fn warm_up(&mut self, now: Time, segment: usize) {
         if self.warm.take_if(|warm| now >= *warm).is_some() {
-            self.strict.count_loss_for(self.segment);
+            self.strict.count_loss_for(segment);
         }
     }
 
@@ -114,8 +113,12 @@ impl StrictLoop {
 
     /// When the next send between two ticks is due, or [`Time::NEVER`] if none is. Sends are spread evenly, and one
     /// that would come just before the next tick's own send is skipped. A stalled peer keeps sending at the full rate.
+    /// Over a reliable transport nothing has to be repeated, so a peer sends between ticks only to show that it is alive.
     fn next_send<G>(&self, stepper: &Stepper<G>) -> Time {
-        let period = self.strict.send_period();
+        let mut period = self.strict.send_period();
+        if self.strict.settings().transport.is_reliable() {
+            period = period.max(KEEP_ALIVE);
+        }
         let next = self.last_send + period;
         if !self.is_stalled() && next + period / 2 > stepper.schedule.due() { Time::NEVER } else { next }
     }
@@ -215,14 +218,14 @@ impl StrictLoop {
             .log
             .push_back((now, Kind::Tick { tick, hash: Some(hash), work_ns, adjust_ppm, catch_up_ppm }));
         self.phase = Phase::Working;
-        if !changes.is_empty() && self.segment + 1 < MAX_SEGMENTS {
+        if !changes.is_empty() && stepper.segment + 1 < MAX_SEGMENTS {
             self.begin_segment(stepper, now, changes);
         }
     }
 
     /// Applies the changes of settings that were scheduled for the tick that has just run. It records them, and starts
     /// new counts of packet loss for the period under the new settings.
-    fn begin_segment<G>(&mut self, stepper: &mut Stepper<G>, now: Time, changes: Vec<Change>) {
+    fn begin_segment<G: Rules>(&mut self, stepper: &mut Stepper<G>, now: Time, changes: Vec<Change>) {
         self.strict.report_traffic(now, &mut stepper.log);
         for change in &changes {
             self.strict.apply(change);
@@ -231,10 +234,9 @@ impl StrictLoop {
         if changes.iter().any(|change| change.interval.is_some()) {
             self.pacing.set_interval(self.strict.settings().interval);
         }
-        stepper.log.push_back((now, Kind::Settings { from_tick: stepper.tick, changes }));
-        self.segment += 1;
+        stepper.begin_segment(now, changes);
         if self.warm.is_none() {
-            self.strict.count_loss_for(self.segment);
+            self.strict.count_loss_for(stepper.segment);
         }
     }
 }
@@ -249,7 +251,7 @@ impl<G: Rules> MainLoop<G> for StrictLoop {
     }
 
     fn wake(&mut self, stepper: &mut Stepper<G>, now: Time, clock: &dyn Fn() -> Time) -> Option<EndReason> {
-        self.warm_up(now);
+        self.warm_up(now, stepper.segment);
         while let Some(silent) = self.strict.watch_silence(now, &mut stepper.log) {
             if !self.play_on_without(stepper, now, silent, EndReason::Timeout) {
                 return Some(EndReason::Timeout);

@@ -27,13 +27,12 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// Starts a new burst of datagrams with everything that the neighbour has not acknowledged. `acked` is how many
-    /// entries of each peer's stream it has acknowledged. `relayed` is the tick before which this burst covers every
-    /// other joiner's commands.
-    pub fn begin(&mut self, acked: [u64; MAX_PEERS], relayed: Tick) {
+    /// Starts a new burst of datagrams. `first` is the number of the first entry to send from each peer's stream.
+    /// `relayed` is the tick before which this burst covers every other joiner's commands.
+    pub fn begin(&mut self, first: [u64; MAX_PEERS], relayed: Tick) {
         self.datagrams_left = MAX_BACKLOG_DATAGRAMS;
         self.issuer = HOST;
-        self.next_entry = acked;
+        self.next_entry = first;
         self.relayed = relayed;
     }
 }

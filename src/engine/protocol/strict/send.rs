@@ -1,11 +1,11 @@
 //! Writing the strict protocol's datagrams. Each send repeats everything that is unacknowledged, so a loss costs one
-//! send period and no round trip.
+//! send period and no round trip. Over a reliable transport, each command is sent once.
 
 use super::state::Strict;
 use super::wire::{Head, Item};
 use crate::engine::protocol::checks::{Mismatch, SentCheck};
 use crate::engine::transport;
-use crate::engine::transport::{ENVELOPE_BYTES, MAX_PAYLOAD};
+use crate::engine::transport::{MAX_PAYLOAD, envelope_bytes};
 use crate::model::units::{HOST, PeerId, Span, Time, WithPeerIds};
 
 /// The largest encoded size of the `Stream` and `Sealed` items, which open and close a list of commands in a datagram.
@@ -35,7 +35,7 @@ impl Strict {
         let other = &mut self.neighbours[index];
         other.outgoing.datagrams_left = if done { 0 } else { other.outgoing.datagrams_left - 1 };
         other.echoes.sent(now);
-        other.bytes_sent += (out.len() + ENVELOPE_BYTES) as u64;
+        other.bytes_sent += (out.len() + envelope_bytes(self.settings.transport)) as u64;
         Some(other.id)
     }
 

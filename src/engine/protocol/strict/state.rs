@@ -5,13 +5,16 @@ use super::neighbour::Neighbour;
 use super::stream::{Body, CommandStream, Entry};
 use crate::engine::protocol::auto::AutoDelay;
 use crate::engine::protocol::checks::{Checks, Mismatch, short_hash};
+use crate::engine::protocol::traffic::{PAUSE_AFTER, report_link, send_period, timeout};
+use crate::engine::stepper::Setup;
 use crate::model::event::{Bytes, EndReason, Hash, Kind, Log, QUEUE_CAPACITY};
 use crate::model::settings::{Change, DriftControl, Settings};
 use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 use std::collections::VecDeque;
 
-/// How overdue a neighbour's datagrams have to be for the run to count as paused.
-const PAUSE_AFTER: Span = Span::secs(1);
+/// How far ahead of its only joiner a host that does not play seals its own ticks. Only a round trip longer than this
+/// makes the joiner wait for it.
+const DEDICATED_HOSTS_LEAD: Span = Span::secs(2);
 
 /// One peer's state under the strict protocol: every peer's commands, and its links to its neighbours.
 pub struct Strict {
@@ -32,6 +35,8 @@ pub struct Strict {
     pub(super) auto: AutoDelay,
     /// Whether the host has issued a change of the automatic delay that has yet to take effect.
     delay_change_pending: bool,
+    /// Whether this peer is a host that does not play.
+    is_dedicated_host: bool,
 }
 
 /// One of this peer's commands whose delivery is being timed.
@@ -45,8 +50,8 @@ pub(super) struct SentCommand {
 }
 
 impl Strict {
-    /// Creates the state of peer `me`. `starts` says when each peer begins, so that none counts as silent before then.
-    pub fn new(me: PeerId, starts: &[Time], settings: Settings) -> Self {
+    pub fn new(setup: &Setup) -> Self {
+        let Setup { me, ref starts, settings, .. } = *setup;
         Self {
             me,
             settings,
@@ -62,6 +67,7 @@ impl Strict {
             check_gap: None,
             auto: AutoDelay::default(),
             delay_change_pending: false,
+            is_dedicated_host: !setup.plays(),
         }
     }
 
@@ -129,7 +135,7 @@ impl Strict {
 
     /// The time between sends. It is at most a second however long a tick is, so that the peer is known to be alive.
     pub fn send_period(&self) -> Span {
-        (self.settings.interval.span() / self.settings.sends_per_tick.into()).min(Span::secs(1))
+        send_period(&self.settings)
     }
 
     /// How many of this peer's own commands and changes of settings are still held, because they have yet to run or be
@@ -167,14 +173,32 @@ impl Strict {
                     number: self.commands_issued,
                     sent: now,
                 });
-                log.push_back((now, Kind::Issued { number: self.commands_issued, tick, target_tick }));
+                log.push_back((
+                    now,
+                    Kind::Issued { number: self.commands_issued, tick, target_tick: Some(target_tick) },
+                ));
                 self.commands_issued += 1;
             }
             stream.push(Entry { tick: target_tick, body });
         }
         stream.seal(meant_for + 1);
+        self.seal_ahead_of_joiners();
         self.measure_need(now);
         self.send_to_all();
+    }
+
+    /// On a host that does not play, seals every tick that any joiner has, so that nobody waits for the host's input.
+    /// It cannot seal every tick for good, since it still has to issue changes of settings.
+    fn seal_ahead_of_joiners(&mut self) {
+        if !self.is_dedicated_host {
+            return;
+        }
+        let furthest =
+            self.present().map(|other| self.streams[other.id].sealed()).max().unwrap_or(Tick::ZERO);
+        // With several joiners, the seal travels with the commands that each of them is waiting for anyway.
+        let lead =
+            if self.relays() { 0 } else { DEDICATED_HOSTS_LEAD.0 / self.settings.interval.span().0 + 1 };
+        self.streams[HOST].seal(furthest.saturating_add(lead as u64).min(Tick::LIMIT));
     }
 
     /// Starts a send to every neighbour. `poll_send` then produces the datagrams.
@@ -187,6 +211,7 @@ impl Strict {
     /// On the host, starts sending to each joiner for which the other joiners' commands for another tick have all
     /// arrived. Waiting for the host's own next tick would add as much as one tick interval of delay between joiners.
     pub(super) fn relay(&mut self) {
+        self.seal_ahead_of_joiners();
         for index in 0..self.neighbours.len() {
             if self.relayable(index) > self.neighbours[index].outgoing.relayed {
                 self.begin_send(index);
@@ -209,7 +234,9 @@ impl Strict {
         let relayed = self.relayable(index);
         let other = &mut self.neighbours[index];
         if !other.gone {
-            other.outgoing.begin(other.acked, relayed);
+            let is_sent_once = self.settings.transport.is_reliable();
+            let first = if is_sent_once { other.outgoing.next_entry } else { other.acked };
+            other.outgoing.begin(first, relayed);
         }
     }
 
@@ -290,15 +317,10 @@ impl Strict {
         self.send_period() + PAUSE_AFTER
     }
 
-    /// How long a neighbour has to be silent to time out. It is at least three send periods.
-    fn timeout(&self) -> Span {
-        self.settings.timeout.0.max(self.send_period() * 3)
-    }
-
     /// The earliest time at which a neighbour's silence becomes a pause or a timeout, for `watch_silence` to notice.
     pub fn silence_deadline(&self) -> Time {
         let pause = self.pause_after();
-        let timeout = self.timeout();
+        let timeout = timeout(&self.settings);
         let deadline =
             |other: &Neighbour| other.last_heard + if other.paused { timeout } else { pause.min(timeout) };
         self.present().map(deadline).min().unwrap_or(Time::NEVER)
@@ -307,7 +329,7 @@ impl Strict {
     /// Records a pause for each neighbour that has newly fallen silent, and returns one that has timed out, if any.
     pub fn watch_silence(&mut self, now: Time, log: &mut Log) -> Option<PeerId> {
         let pause = self.pause_after();
-        let timeout = self.timeout();
+        let timeout = timeout(&self.settings);
         for other in self.neighbours.iter_mut().filter(|other| !other.gone) {
             if !other.paused && now - other.last_heard >= pause {
                 other.paused = true;
@@ -336,8 +358,8 @@ impl Strict {
     pub fn report_traffic(&mut self, now: Time, log: &mut Log) {
         for other in &mut self.neighbours {
             let packets = other.echoes.next_number();
-            log.push_back((now, Kind::Sent { other: other.id, packets, bytes: other.bytes_sent }));
-            other.arrivals.report(other.id, |kind| log.push_back((now, kind)));
+            let sent = Kind::Sent { other: other.id, packets, bytes: other.bytes_sent };
+            report_link(self.settings.transport, now, other.id, sent, &mut other.arrivals, log);
         }
     }
 }

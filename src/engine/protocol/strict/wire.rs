@@ -2,6 +2,7 @@
 //!
 //! The live driver puts one byte before the payload, which names the link, and a MAC after it.
 
+use crate::engine::transport;
 use crate::model::event::EndReason;
 use crate::model::units::Tick;
 use serde::{Deserialize, Serialize};
@@ -67,13 +68,5 @@ pub enum Item<'a> {
 /// Decodes a datagram into its header and an iterator over its items. Returns `None` if the header is malformed. A
 /// malformed item is yielded as `None`, and ends the iteration.
 pub fn read(payload: &[u8]) -> Option<(Head, impl Iterator<Item = Option<Item<'_>>> + Clone)> {
-    let (head, mut rest) = postcard::take_from_bytes(payload).ok()?;
-    let items = std::iter::from_fn(move || {
-        (!rest.is_empty()).then(|| {
-            let (item, after) = postcard::take_from_bytes(std::mem::take(&mut rest)).ok()?;
-            rest = after;
-            Some(item)
-        })
-    });
-    Some((head, items))
+    transport::read(payload)
 }

@@ -191,6 +191,16 @@ fn it_goes_on_while_nothing_is_drawn_and_while_drawing_never_waits() {
 }
 
 #[test]
+fn under_a_server_the_sliders_and_plots_are_those_of_the_buffer() {
+    let mut app = playing("settings.protocol = 'server'\npeer = [{ plays = false }, {}]");
+    app.until(|app| app.says("Protocol: server"));
+    assert_eq!(app.slider_value("Buffer"), Some(2.0));
+    assert!(!app.says("Command delay") && !app.says("Drift control"));
+    app.slide("Buffer", 0.0);
+    app.until(|app| app.segments().last().is_some_and(|(_, settings)| settings.margin_ticks() == 0));
+}
+
+#[test]
 fn under_classic_a_slider_acts_on_both_and_a_commands_life_is_shown() {
     let mut app = playing("settings.protocol = 'classic'\npeer = [{ commands_at = [5] }, {}]");
     app.until(|app| app.says("Protocol: classic"));

@@ -76,7 +76,8 @@ fn eight_peers_fit_with_the_blamed_one_in_focus_and_the_overview_lined_up() {
         ["Plots over time", "Place in the run"].map(|label| app.ui.get_by_label(label).rect());
     assert_eq!(plots.x_range(), overview.x_range());
     assert!(
-        plots.bottom() < app.place_of("Segments").top() && plots.height() > 100.0 * charts().len() as f32
+        plots.bottom() < app.place_of("Segments").top()
+            && plots.height() > 100.0 * charts(crate::model::settings::Protocol::Strict).len() as f32
     );
 }
 

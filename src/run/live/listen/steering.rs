@@ -5,7 +5,7 @@
 
 use super::seat::Seat;
 use crate::formats::stream::{FromListener, SettingsOrder};
-use crate::model::settings::{Change, Settings};
+use crate::model::settings::{Buffer, Change, Settings, WordOrNumber};
 use crate::model::units::{Span, Tick, Time};
 use crate::run::live::plan::Sweep;
 use std::collections::VecDeque;
@@ -105,7 +105,8 @@ impl Steering {
             }
         }
         if let Some(outstanding) = &self.outstanding {
-            let Outcome { mut notice, was_applied_by_all } = outstanding.outcome(seats)?;
+            let Outcome { mut notice, was_applied_by_all } =
+                outstanding.outcome(seats, self.settings.margin_setting().short_name())?;
             self.outstanding = None;
             if !was_applied_by_all && !self.sweep.is_empty() {
                 self.sweep.clear();
@@ -136,12 +137,16 @@ impl Steering {
         let mut sets_check_ticks = false;
         for change in self.wanted.drain(..) {
             settings.apply(&change);
+            // A game has one of these two settings, so either key moves it.
+            if let Some(ticks) = change.delay_ticks.or(change.buffer_ticks.and_then(Buffer::number)) {
+                settings = settings.with_margin_ticks(ticks);
+            }
             sets_check_ticks |= change.check_ticks.is_some();
         }
         // Many games send a tick's commands only when an earlier tick begins, and would deadlock with no delay.
         settings.delay_ticks = settings.delay_ticks.max(self.settings.delay_ticks.min(1));
         let sliders =
-            |settings: Settings| (settings.interval.exact(), settings.delay_ticks, settings.check_ticks);
+            |settings: Settings| (settings.interval.exact(), settings.margin_ticks(), settings.check_ticks);
         if sliders(settings) == sliders(self.settings) && (self.knows_check_ticks || !sets_check_ticks) {
             return None;
         }
@@ -153,15 +158,16 @@ impl Steering {
         Some(SettingsOrder {
             tick: seats.iter().filter_map(ahead).max()?,
             ticks_per_second: settings.interval.hz(),
-            delay_ticks: settings.delay_ticks,
+            delay_ticks: settings.margin_ticks(),
             check_ticks: (sets_check_ticks || self.knows_check_ticks).then_some(settings.check_ticks),
         })
     }
 }
 
 impl Outstanding {
-    /// Says how the change went, once every player has applied it or is long past its tick.
-    fn outcome(&self, seats: &[Seat]) -> Option<Outcome> {
+    /// Says how the change went, once every player has applied it or is long past its tick. `margin` is what the game's
+    /// `delay_ticks` is called.
+    fn outcome(&self, seats: &[Seat], margin: &str) -> Option<Outcome> {
         let SettingsOrder { tick, ticks_per_second, delay_ticks, .. } = self.order;
         let too_late =
             tick.saturating_add((PATIENCE.as_secs() * ticks_per_second) as u64 + u64::from(delay_ticks));
@@ -176,7 +182,7 @@ impl Outstanding {
         }
         if let Some(first) = ticks[0].filter(|_| ticks.iter().all(|each| *each == ticks[0])) {
             let notice = format!(
-                "Every player switched to {ticks_per_second}Hz and a delay of {delay_ticks} on tick {first}."
+                "Every player switched to {ticks_per_second}Hz and a {margin} of {delay_ticks} on tick {first}."
             );
             return Some(Outcome { notice, was_applied_by_all: true });
         }

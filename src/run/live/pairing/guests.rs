@@ -9,10 +9,23 @@ use crate::model::event::EndReason;
 use crate::model::units::{HOST, PeerId, Span, Time, WithPeerIds};
 use crate::platform::Machine;
 use crate::run::live::keys::Keys;
-use crate::run::live::realtime::transport::Sockets;
+use crate::run::live::realtime::tcp::GameStream;
 use crate::run::live::status::Seat;
+use crate::run::live::telemetry::flight::Flight;
+use std::io;
+use std::sync::mpsc::Receiver;
 
 const MAX_WATCHERS: usize = 32;
+
+/// How far a device has got in taking a seat back.
+pub enum Rejoining {
+    /// It is comparing clocks and opening its sockets.
+    Preparing,
+    /// The timing thread has been asked for the seat.
+    Seating(Receiver<bool>),
+    /// The recorder thread has been asked for the peer's events.
+    Collecting(Receiver<io::Result<Vec<Flight>>>),
+}
 
 /// Whether the host has accepted a paired device as a player, as a watcher, or not at all.
 pub enum Place {
@@ -31,7 +44,7 @@ pub struct Guest {
     pub connection: Option<Connection>,
     /// The device's second TCP connection, which carries the game's messages if the protocol runs over TCP. It is moved
     /// out of here when the run starts.
-    pub stream: Option<Sockets>,
+    pub stream: Option<GameStream>,
     pub last_heard: Time,
     pub place: Place,
     /// The round trip that the device reported after comparing clocks. `None` until it has done so.
@@ -45,6 +58,8 @@ pub struct Guest {
     /// Whether the device has been told, on its current connection, the first tick at which the peers' state hashes
     /// differ.
     pub knows_of_split: bool,
+    /// Present while the device is taking over the seat of a client that was killed.
+    pub rejoining: Option<Rejoining>,
 }
 
 impl Guest {
@@ -61,6 +76,7 @@ impl Guest {
             given_up: false,
             takes_live_copies: true,
             knows_of_split: false,
+            rejoining: None,
         }
     }
 
@@ -77,6 +93,11 @@ impl Guest {
     /// Whether the device has compared clocks with the host, and so can be told when the run starts.
     pub fn is_ready(&self) -> bool {
         self.round_trip.is_some()
+    }
+
+    /// Whether the device is ready, and has opened any connection that it needs to play a run of `profile`.
+    pub fn can_play(&self, profile: &Profile) -> bool {
+        self.is_ready() && (self.stream.is_some() || !profile.settings.uses_a_connection())
     }
 
     /// Sends `message` to the device, or drops it if the device is not connected.
@@ -101,10 +122,25 @@ pub enum Refusal {
     #[error("the host's profile has no peer \"{name}\"; join as one of: {}", .free.join(", "))]
     NoSuchPeer { name: String, free: Vec<String> },
     #[error(
-        "this run has begun, and cannot be rejoined by a program that was restarted; watch it with --watch, or start \
-         the host again"
+        "this run has begun, and cannot be rejoined by a program that was restarted, except under the server protocol; \
+         watch it with --watch, or start the host again"
     )]
     RunHasBegun,
+    #[error(
+        "this run has begun, and no seat is being kept for a client that has gone; if yours has only just been killed, \
+         try again in a few seconds, or else watch with --watch"
+    )]
+    NoSeatKept,
+    #[error("seats are being kept for several clients; say which one you are with --as, as one of: {}", .kept.join(", "))]
+    WhichSeat { kept: Vec<String> },
+    #[error(
+        "peer \"{name}\" began this run on {platform}, and its figures are that device's; rejoin from there"
+    )]
+    AnotherDevice { name: String, platform: String },
+    #[error(
+        "the server no longer holds the first ticks of this run, or has given the seat up; start the host again"
+    )]
+    TooLateToRejoin,
 }
 
 /// Lists the profile's peers, and whether the host or one of `guests` plays each.
@@ -116,6 +152,12 @@ pub fn seats(profile: &Profile, guests: &[Guest]) -> Vec<Seat> {
         .with_peer_ids()
         .map(|(peer, player)| Seat { name: player.name.clone(), taken: taken(peer) })
         .collect()
+}
+
+/// Refuses a player whose `game` is not the host's.
+pub fn check_game(profile: &Profile, game: &GameId) -> Result<(), Refusal> {
+    let hosts = profile.games.id();
+    if *game == hosts { Ok(()) } else { Err(Refusal::DifferentGame { hosts, joiners: game.clone() }) }
 }
 
 /// Decides which peer a device will play, or that it will watch, given the `role` that it asks for and the `game` that
@@ -132,10 +174,7 @@ pub fn find_place(
         let watchers = guests.iter().filter(|guest| matches!(guest.place, Place::Watcher)).count();
         return if watchers < MAX_WATCHERS { Ok(Place::Watcher) } else { Err(Refusal::TooManyWatchers) };
     };
-    let hosts_game = profile.games.id();
-    if *game != hosts_game {
-        return Err(Refusal::DifferentGame { hosts: hosts_game, joiners: game.clone() });
-    }
+    check_game(profile, game)?;
     let seats = seats(profile, guests);
     let free: Vec<_> = seats.iter().filter(|seat| !seat.taken).map(|seat| seat.name.clone()).collect();
     let first_free = free.first().ok_or(Refusal::EveryPeerTaken)?;

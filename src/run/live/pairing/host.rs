@@ -2,12 +2,13 @@
 
 use super::code::Code;
 use super::connection::{Connection, Heard};
-use super::guests::{self, Guest, Place, Refusal};
+use super::guests::{self, Guest, Place, Refusal, Rejoining};
 use super::handshake::Gate;
 use super::listener::{Caller, answer_calls};
 use super::message::{Message, Role, Routine};
+use super::rejoin;
+use super::supply::{feed, is_still_reading, send_start, tell_to_stop};
 use super::ticket::{Purpose, Ticket};
-use crate::engine::protocol::Delivery;
 use crate::formats::capture::{Header, Source};
 use crate::formats::profile::Profile;
 use crate::model::event::{EndReason, Kind};
@@ -18,13 +19,13 @@ use crate::run::live::collector::Input;
 use crate::run::live::error::LiveError;
 use crate::run::live::keys::Keys;
 use crate::run::live::options::Options;
+use crate::run::live::realtime::tcp::GameStream;
 use crate::run::live::realtime::timing::Order;
 use crate::run::live::realtime::transport::{Sockets, Wiring};
 use crate::run::live::realtime::udp::LinkKeys;
 use crate::run::live::shared::{MAX_NOTE_CHARS, POLL_EVERY, Request, Shared};
 use crate::run::live::status::Stage;
-use crate::run::live::telemetry::throttle::Flow;
-use crate::run::live::threads::{Run, SHORT_SILENCE_TIMEOUT, reason_after_silence};
+use crate::run::live::threads::{Prologue, Run, SHORT_SILENCE_TIMEOUT, reason_after_silence};
 use std::net::{TcpListener, UdpSocket};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -192,7 +193,7 @@ impl Host {
             }
             Purpose::GameStream(ticket) => {
                 if let Some(guest) = self.guests.iter_mut().find(|guest| guest.ticket == ticket) {
-                    guest.stream = Sockets::stream(stream, keys);
+                    guest.stream = GameStream::new(stream, keys);
                 }
             }
         }
@@ -245,17 +246,18 @@ impl Host {
                 guest.send(Message::Routine(Routine::Pong { sent, arrived: at, answered: self.clock.now() }))
             }
             (Message::NoLiveCopies, _) => guest.takes_live_copies = false,
+            (Message::Join { role: Role::Play(name), game, machine }, Some((run, _))) if !has_place => {
+                let place = rejoin::find_seat(run, &self.guests, (name.as_deref(), &game, machine), at);
+                self.seat_again(index, place);
+            }
             (Message::Join { role, game, machine }, _) if !has_place => {
-                let place = match role {
-                    Role::Play(_) if self.run.is_some() => Err(Refusal::RunHasBegun),
-                    _ => guests::find_place(&self.profile, &self.guests, &role, &game, machine),
-                };
+                let place = guests::find_place(&self.profile, &self.guests, &role, &game, machine);
                 self.seat(index, place);
             }
             (Message::Ready { round_trip }, run) if has_place && !guest.is_ready() => {
                 guest.round_trip = Some(round_trip.clamp(Span::ZERO, Span::secs(5)));
-                if let Some((run, at)) = run {
-                    send_start(guest, run, *at);
+                if let Some((run, at)) = run.as_ref().filter(|_| guest.rejoining.is_none()) {
+                    send_start(guest, run, *at, false);
                 }
             }
             (Message::Have(have), _) if has_place => {
@@ -295,9 +297,12 @@ impl Host {
                 guest.send(Message::Welcome {
                     ticket: guest.ticket,
                     peer: guest.peer(),
-                    protocol: self.profile.settings.protocol,
+                    over_tcp: self.profile.settings.uses_a_connection(),
                 });
                 self.shared.notify(match guest.peer() {
+                    Some(peer) if self.run.is_some() => {
+                        format!("{} is rejoining.", self.profile.peers[peer].name)
+                    }
                     Some(peer) => format!("{} has joined.", self.profile.peers[peer].name),
                     None => "A device is watching.".into(),
                 });
@@ -307,6 +312,17 @@ impl Host {
                 self.shared.notify(format!("Refused a device: {why}."));
                 guest.send(Message::Refuse(why.to_string()));
             }
+        }
+    }
+
+    /// Does the same as `seat` for a player that comes after the start, and drops the device that had its seat.
+    fn seat_again(&mut self, index: usize, place: Result<Place, Refusal>) {
+        self.seat(index, place);
+        let guest = &mut self.guests[index];
+        if let Some(peer) = guest.peer() {
+            let ticket = guest.ticket;
+            guest.rejoining = Some(Rejoining::Preparing);
+            self.keep_guests(|other| other.ticket == ticket || other.peer() != Some(peer));
         }
     }
 
@@ -339,13 +355,8 @@ impl Host {
             tracing::info!("A device has hung up or gone silent before the start, and has lost its place.");
             self.show_seats();
         }
-        let has_its_sockets = |guest: &Guest| {
-            guest.stream.is_some() || !self.profile.settings.protocol.description().uses_a_connection()
-        };
         let is_ready = |peer: PeerId| {
-            self.guests
-                .iter()
-                .any(|guest| guest.peer() == Some(peer) && guest.is_ready() && has_its_sockets(guest))
+            self.guests.iter().any(|guest| guest.peer() == Some(peer) && guest.can_play(&self.profile))
         };
         let missing: Vec<_> =
             PeerId::joiners(self.profile.peers.len()).filter(|&peer| !is_ready(peer)).collect();
@@ -379,17 +390,13 @@ impl Host {
         }
         let header = Header::new(Source::Measured, self.profile.clone(), devices);
         let at = self.clock.now() + longest_round_trip * 2 + START_LEAD;
-        let sockets = match self.profile.settings.protocol.description().delivery {
-            Delivery::Datagrams { .. } => {
-                self.udp.take().map(|socket| Sockets::Datagrams { socket, keys: Box::new(keys), host: None })
-            }
-            Delivery::Connection => self
-                .guests
-                .iter_mut()
-                .filter(|guest| guest.peer().is_some())
-                .find_map(|guest| guest.stream.take()),
+        let sockets = if self.profile.settings.uses_a_connection() {
+            let streams = self.guests.iter_mut().filter_map(|guest| guest.peer().zip(guest.stream.take()));
+            Some(Sockets::Streams(streams.collect()))
+        } else {
+            self.udp.take().map(|socket| Sockets::Datagrams { socket, keys: Box::new(keys), host: None })
         };
-        let wiring = sockets.map(|sockets| Wiring { me: HOST, sockets });
+        let wiring = sockets.map(|sockets| Wiring { me: HOST, sockets, rejoined: None });
         // The host's clock is the common clock, so one exact sample is enough.
         let origin = vec![(Time::ZERO, Kind::Clock { common_ns: Time::ZERO, round_trip_ns: Span::ZERO })];
         let run = Run::start(
@@ -398,10 +405,10 @@ impl Host {
             header,
             self.clock.counting_from(at),
             wiring,
-            origin,
+            Prologue { samples: origin, ..Prologue::default() },
         )?;
         for guest in self.guests.iter().filter(|guest| guest.is_ready()) {
-            send_start(guest, &run, at);
+            send_start(guest, &run, at, false);
         }
         self.run = Some((run, at));
         Ok(())
@@ -410,7 +417,13 @@ impl Host {
     /// Does the periodic work during the run. Tells guests to stop once their part in it is over, and updates which
     /// events each is sent. Ends the session once the run is over and no guest is still receiving events.
     fn poll_run(&mut self) -> Outcome {
-        let Some((run, _)) = &self.run else { return ControlFlow::Continue(()) };
+        let Some((run, began)) = &mut self.run else { return ControlFlow::Continue(()) };
+        for guest in &mut self.guests {
+            if let Err(why) = rejoin::advance(guest, run, *began) {
+                self.shared.notify(format!("Refused a device: {why}."));
+                guest.send(Message::Refuse(why.to_string()));
+            }
+        }
         run.report_socket_errors();
         let now = self.clock.now();
         let ended = run.ended();
@@ -424,7 +437,10 @@ impl Host {
             }
             // This guest's part is over. Wait for its last events, but not for ever.
             let Some(peer) = guest.peer() else { continue };
-            let timeout = if has_left { SHORT_SILENCE_TIMEOUT } else { silence_timeout };
+            // A client whose seat is being kept has been killed if its connection has closed.
+            let was_killed =
+                guest.connection.is_none() && self.profile.settings.protocol.description().allows_rejoining;
+            let timeout = if has_left || was_killed { SHORT_SILENCE_TIMEOUT } else { silence_timeout };
             if !guest.given_up && !run.has_finished(peer) && now - guest.last_heard > timeout {
                 tracing::info!("Device {} is silent, so its last events are given up.", guest.ticket);
                 guest.given_up = true;
@@ -454,56 +470,4 @@ impl Host {
         });
         ControlFlow::Continue(())
     }
-}
-
-/// Whether the host should keep the session open so that `guest` can receive the remaining events. `done_for` is how
-/// long ago the host got the last event of every peer.
-///
-/// A joiner disconnects once it has everything. A silent one may only be suspended, so it is still sent the rest, which
-/// the operating system buffers until the joiner reads again.
-fn is_still_reading(guest: &Guest, now: Time, done_for: Span) -> bool {
-    let Some(connection) = &guest.connection else { return false };
-    let was_heard_lately = now - guest.last_heard < SHORT_SILENCE_TIMEOUT;
-    let is_being_sent_the_rest = !connection.has_said_done() && done_for < SHORT_SILENCE_TIMEOUT;
-    guest.is_ready() && (was_heard_lately || is_being_sent_the_rest)
-}
-
-/// Sets which events `guest` is sent, and how fast. `done` is how the run ended, once every peer's last event is in.
-fn feed(guest: &mut Guest, run: &Run, done: Option<EndReason>) {
-    // A peer that has left need not wait for the end of the run.
-    let is_out = guest.peer().is_some_and(|peer| run.has_left(peer) && run.has_finished(peer));
-    let flow = match run.flow() {
-        _ if is_out => Flow::Free,
-        // After a desync every device saves the run, and needs the other peers' events for that.
-        Flow::Throttled if !guest.takes_live_copies && !run.has_desync() => Flow::Held,
-        flow => flow,
-    };
-    if let Some(tick) = run.split()
-        && !guest.takes_live_copies
-        && !guest.knows_of_split
-    {
-        guest.knows_of_split = true;
-        guest.send(Message::Split(tick));
-    }
-    if let Some(connection) = &guest.connection {
-        connection.feed(|feed| {
-            feed.flow = flow;
-            feed.is_during_run = run.ended().is_none();
-            feed.done = if is_out { guest.stopped } else { done };
-        });
-    }
-}
-
-/// Tells `guest` that its part in the run is over, unless either side has said so already.
-fn tell_to_stop(guest: &mut Guest, reason: EndReason) {
-    if guest.stopped.is_none() {
-        guest.stopped = Some(reason);
-        guest.send(Message::Stop(reason));
-    }
-}
-
-/// Tells `guest` that the run starts when the host's clock shows `at`, and asks for its events.
-fn send_start(guest: &Guest, run: &Run, at: Time) {
-    guest.send(Message::Start { header: Box::new(run.header.clone()), at });
-    guest.send(Message::Have(run.have()));
 }

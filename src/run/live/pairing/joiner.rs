@@ -14,13 +14,16 @@ use crate::run::live::collector::Input;
 use crate::run::live::error::{JoinProblem, LiveError};
 use crate::run::live::keys::Keys;
 use crate::run::live::options::Options;
+use crate::run::live::realtime::rejoined::Rejoined;
+use crate::run::live::realtime::tcp::GameStream;
 use crate::run::live::realtime::timing::Order;
 use crate::run::live::realtime::transport::{Sockets, Wiring};
 use crate::run::live::realtime::udp::LinkKeys;
 use crate::run::live::shared::{POLL_EVERY, Request, Shared};
 use crate::run::live::sockets;
 use crate::run::live::status::Stage;
-use crate::run::live::threads::{Run, reason_after_silence};
+use crate::run::live::telemetry::batch::Batch;
+use crate::run::live::threads::{Prologue, Run, reason_after_silence};
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::ops::ControlFlow;
@@ -69,7 +72,9 @@ struct Joiner {
     /// over TCP.
     game_stream_call: JoinSet<(TcpStream, Keys)>,
     /// The TCP connection for the game's messages, once it is open. It is moved out of here when the run starts.
-    stream: Option<Sockets>,
+    stream: Option<GameStream>,
+    /// What this device's peer recorded before it was started again, as the host has sent it so far.
+    earlier: Vec<Batch>,
     /// The number by which the host knows this device, once the host has accepted it as a player or watcher.
     ticket: Option<Ticket>,
     /// The peer that this device plays. `None` for a watcher, and until the host has accepted this device.
@@ -115,6 +120,7 @@ pub async fn join(
         redial: JoinSet::new(),
         game_stream_call: JoinSet::new(),
         stream: None,
+        earlier: Vec::new(),
         ticket: None,
         me: None,
         last_heard: Time::ZERO,
@@ -161,7 +167,7 @@ impl Joiner {
                     ControlFlow::Continue(())
                 }
                 Some(Ok((stream, keys))) = self.game_stream_call.join_next() => {
-                    self.stream = Sockets::stream(stream, keys);
+                    self.stream = GameStream::new(stream, keys);
                     self.ping();
                     ControlFlow::Continue(())
                 }
@@ -262,13 +268,13 @@ impl Joiner {
                 self.connection = None;
             }
             (Ok(Message::Refuse(why)), None) => return self.fail(JoinProblem::Refused(why)),
-            (Ok(Message::Welcome { ticket, peer, protocol }), None) => {
+            (Ok(Message::Welcome { ticket, peer, over_tcp }), None) => {
                 self.ticket = Some(ticket);
                 self.me = peer;
                 if self.options.takes_no_live_copies(peer) {
                     self.send(Message::NoLiveCopies);
                 }
-                if peer.is_some() && protocol.description().uses_a_connection() {
+                if peer.is_some() && over_tcp {
                     self.game_stream_call.spawn(dial::retry_until_connected(
                         self.host,
                         Purpose::GameStream(ticket),
@@ -290,8 +296,8 @@ impl Joiner {
                     round_trip: (elapsed - held_by_host).max(Span(2)),
                 });
             }
-            (Ok(Message::Start { header, at }), None) => {
-                if let Err(problem) = self.start(*header, at) {
+            (Ok(Message::Start { header, at, rejoins }), None) => {
+                if let Err(problem) = self.start(*header, at, rejoins) {
                     return self.fail(problem);
                 }
             }
@@ -303,6 +309,10 @@ impl Joiner {
             (Ok(Message::Routine(Routine::Events { flight, .. })), Some((run, _))) => {
                 run.record(Input::Theirs { flight, from: None })
             }
+            (Ok(Message::Routine(Routine::Events { flight, .. })), None) => match flight.batches() {
+                Some(batches) => self.earlier.extend(batches),
+                None => return self.fail(JoinProblem::BadStart),
+            },
             (Ok(Message::Split(tick)), Some(_)) => {
                 let _ = self.shared.split.set(tick);
             }
@@ -344,7 +354,7 @@ impl Joiner {
     }
 
     /// Starts the run's threads, for a run that begins when the host's clock shows `at`.
-    fn start(&mut self, header: Header, at: Time) -> Result<(), JoinProblem> {
+    fn start(&mut self, header: Header, at: Time, rejoins: bool) -> Result<(), JoinProblem> {
         let fits =
             header.is_consistent() && self.me.is_none_or(|me| me != HOST && me.0 < header.devices.len());
         if !fits {
@@ -359,14 +369,21 @@ impl Joiner {
         };
         let start = Sample { ours: best.ours + (at - best.hosts), hosts: at, ..best };
         let mut wiring = None;
-        let mut samples = Vec::new();
+        let mut prologue = Prologue::default();
         if let Some(me) = self.me {
             let sockets = match self.stream.take() {
-                Some(stream) => stream,
+                Some(stream) => Sockets::Streams(vec![(HOST, stream)]),
                 None => self.datagram_sockets()?,
             };
-            wiring = Some(Wiring { me, sockets });
-            samples.push(clock_event(&header, me, start, best));
+            let mut rejoined = None;
+            if let Some(ticket) = self.ticket.filter(|_| rejoins) {
+                prologue.earlier = self.earlier.drain(..).filter(|batch| batch.peer == me).collect();
+                let record =
+                    Rejoined::after(&prologue.earlier, header.devices.len(), ticket.first_packet_number());
+                rejoined = Some(record.ok_or(JoinProblem::BadStart)?);
+            }
+            wiring = Some(Wiring { me, sockets, rejoined });
+            prologue.samples.push(clock_event(&header, me, start, best));
         }
         let run = Run::start(
             &self.shared,
@@ -374,7 +391,7 @@ impl Joiner {
             header,
             self.clock.counting_from(start.ours),
             wiring,
-            samples,
+            prologue,
         )
         .map_err(|error| JoinProblem::CannotStart(Box::new(error)))?;
         self.run = Some((run, start));

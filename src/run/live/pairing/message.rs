@@ -7,7 +7,7 @@ use super::ticket::Ticket;
 use crate::formats::capture::Header;
 use crate::game::GameId;
 use crate::model::event::EndReason;
-use crate::model::settings::{Change, Protocol};
+use crate::model::settings::Change;
 use crate::model::units::text::{JSON_MARKS, has_more_separators};
 use crate::model::units::{PeerId, Span, Tick, Time};
 use crate::platform::Machine;
@@ -45,15 +45,16 @@ pub enum Message {
 
     // From the host.
     /// Accepts the device as the player of `peer`, or as a watcher if that is `None`. `ticket` identifies the device
-    /// when it connects again. If `protocol` runs over TCP, a player has to open a second connection for it.
-    Welcome { ticket: Ticket, peer: Option<PeerId>, protocol: Protocol },
+    /// when it connects again. If the game runs `over_tcp`, a player has to open a second connection for it.
+    Welcome { ticket: Ticket, peer: Option<PeerId>, over_tcp: bool },
     /// The host has refused this device or has given up on starting the run, for the reason given.
     Refuse(String),
     /// Lists the profile's peers, and whether a device has joined to play each. It is sent whenever that changes before
     /// the run starts.
     Seats(Vec<Seat>),
-    /// The run begins when the host's clock shows `at`.
-    Start { header: Box<Header>, at: Time },
+    /// The run begins when the host's clock shows `at`. If the device `rejoins` a run that has begun, the events that
+    /// its peer has recorded so far were sent just before this.
+    Start { header: Box<Header>, at: Time, rejoins: bool },
     /// The peers' recorded hashes first differ at this tick. It is sent to devices that do not get the other peers'
     /// events during the run, and so cannot find that out themselves.
     Split(Tick),

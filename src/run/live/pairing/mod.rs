@@ -15,4 +15,6 @@ pub mod invite;
 pub mod joiner;
 pub mod listener;
 pub mod message;
+mod rejoin;
+mod supply;
 pub mod ticket;

@@ -12,6 +12,14 @@ const GAME_STREAM_BIT: u64 = 1 << 63;
 #[serde(transparent)]
 pub struct Ticket(pub u64);
 
+impl Ticket {
+    /// What the packets of a client that rejoins with this ticket are numbered from in the recorded events. It is far
+    /// above the numbers of that seat's earlier packets, since their tickets were lower.
+    pub fn first_packet_number(self) -> u64 {
+        self.0 << 32
+    }
+}
+
 impl fmt::Display for Ticket {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(out)

@@ -1,5 +1,6 @@
 //! The timing thread does not allocate once a run is under way.
 
+use super::tcp::GameStream;
 use super::timing::{Order, Queues, Timing};
 use super::transport::{Sockets, Wiring};
 use super::udp::LinkKeys;
@@ -27,8 +28,10 @@ fn datagrams() -> [Sockets; 2] {
 fn stream() -> [Sockets; 2] {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let joiner = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    [(listener.accept().unwrap().0, true), (joiner, false)]
-        .map(|(socket, is_host)| Sockets::Stream(socket, Box::new(Keys::derive(b"secret", is_host).stream)))
+    [(listener.accept().unwrap().0, true), (joiner, false)].map(|(socket, is_host)| {
+        let keys = Box::new(Keys::derive(b"secret", is_host).stream);
+        Sockets::Streams(vec![(PeerId(is_host.into()), GameStream { socket, keys })])
+    })
 }
 
 /// Runs two peers over `sockets`, and asserts that neither's timing thread allocates from its tick 50 to its tick 250.
@@ -46,7 +49,8 @@ fn assert_no_allocation(keys: &str, sockets: [Sockets; 2]) {
         let queues =
             Queues { orders: orders.1, events: events.0, scenes: scenes.0, ended, split, socket_errors };
         let mut timing =
-            Timing::new(header, &Hardware::default(), Wiring { me, sockets }, clock, queues).unwrap();
+            Timing::new(header, &Hardware::default(), Wiring { me, sockets, rejoined: None }, clock, queues)
+                .unwrap();
         let (mut ticks, mut commands) = (0, 0);
         let mut turn = || {
             assert_eq!(timing.turn(), None);
@@ -90,6 +94,15 @@ fn under_strict_on_a_link_that_loses_reorders_and_stalls() {
 fn under_strict_with_emulated_pacers() {
     assert_no_allocation(
         "settings.interval=60Hz \n peer.a.pacer=vsync \n peer.b.pacer=cocos-ios",
+        datagrams(),
+    );
+}
+
+#[test]
+fn under_server_on_a_link_that_loses_and_reorders() {
+    let link = "link={delay='10ms', jitter='20ms', loss='5%', duplicates='5%'}";
+    assert_no_allocation(
+        &format!("settings.protocol=server \n peer.b.commands_per_second=20 \n {link}"),
         datagrams(),
     );
 }

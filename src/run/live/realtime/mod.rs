@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod allocation_tests;
+pub mod rejoined;
 pub mod socket_errors;
 pub mod tcp;
 pub mod timing;

@@ -1,4 +1,4 @@
-//! The TCP connection that carries the classic protocol's messages, with a thread to read it and one to write it.
+//! A TCP connection that carries the game's messages, with a thread to read it and one to write it.
 //!
 //! A frame is its length in 4 bytes, a message, and 8 bytes of MAC over the message and the frame's number.
 //! An empty message says that the run is over, so that the close which follows is not taken for a broken connection.
@@ -8,7 +8,7 @@ use crate::engine::pacer::wait::Sleeper;
 use crate::engine::transport::{MAC_BYTES, Packet};
 use crate::model::units::{Span, Time};
 use crate::platform::{Clock, Dozing, raise_thread_priority};
-use crate::run::live::keys::{Key, KeyPair};
+use crate::run::live::keys::{Key, KeyPair, Keys};
 use rtrb::{Consumer, Producer, PushError, RingBuffer};
 use std::collections::VecDeque;
 use std::io::{self, BufReader, Read, Write};
@@ -35,8 +35,26 @@ pub struct SealedStream {
     writer: Thread,
 }
 
+/// A TCP connection for the game's messages, before the timing thread takes it over.
+pub struct GameStream {
+    pub(super) socket: TcpStream,
+    pub(super) keys: Box<KeyPair>,
+}
+
+impl GameStream {
+    /// Converts a tokio connection whose handshake has just succeeded into a standard socket, for use by blocking
+    /// threads. If that fails, logs the error and returns `None`.
+    pub fn new(stream: tokio::net::TcpStream, keys: Keys) -> Option<Self> {
+        let socket = stream.into_std().inspect_err(|cause| tracing::warn!("A connection is lost: {cause}."));
+        Some(Self { socket: socket.ok()?, keys: Box::new(keys.stream) })
+    }
+}
+
 impl SealedStream {
-    pub fn open(socket: TcpStream, keys: KeyPair, clock: Clock) -> io::Result<Self> {
+    /// Starts the threads that read and write the connection. Each message that arrives unparks the calling thread.
+    pub fn open(GameStream { socket, keys }: GameStream, clock: Clock) -> io::Result<Self> {
+        let keys = *keys;
+        let reader = thread::current();
         socket.set_nonblocking(false)?;
         socket.set_write_timeout(Some(Duration::from_secs(600)))?;
         let (mut arrivals, incoming) = RingBuffer::new(QUEUE);
@@ -52,6 +70,7 @@ impl SealedStream {
                     incoming = back;
                     thread::sleep(Duration::from_millis(1));
                 }
+                reader.unpark();
             };
             let stamp = |message: Vec<u8>| deliver((clock.now(), Some(Packet::from_slice(&message))));
             if let Err(cause) = read(reading, &keys.receiving, stamp) {

@@ -1,8 +1,9 @@
 //! The timing thread, which paces and steps one peer. It never waits for a lock, the disk or the app, and so it logs
 //! nothing.
 
+use super::rejoined::Rejoined;
 use super::socket_errors::SocketErrors;
-use super::transport::{Transport, Wiring};
+use super::transport::{NewLink, Transport, Wiring};
 use crate::engine::peer::Peer;
 use crate::engine::transport::MAX_DATAGRAM;
 use crate::formats::capture::Header;
@@ -14,6 +15,7 @@ use crate::model::units::{PeerId, Skew, Span, Tick, Time};
 use crate::platform::{Clock, Hardware, Signal, Signals, raise_thread_priority};
 use rtrb::{Consumer, Producer};
 use std::io;
+use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, OnceLock};
 
 /// The longest that the timing thread, which runs the peer's ticks, sleeps before it checks its queues again.
@@ -33,6 +35,8 @@ pub enum Order {
     Change(Change),
     /// Another peer has left for good, for this reason.
     Departure(PeerId, EndReason),
+    /// A client has been started again, and asks for its seat. The answer says whether it got it.
+    Return(PeerId, Box<NewLink>, SyncSender<bool>),
     Stop(EndReason),
 }
 
@@ -61,6 +65,8 @@ pub struct Timing {
     /// When the run's duration is over, or `Time::NEVER` if it has no duration.
     end: Time,
     transport: Transport,
+    /// Present if this peer has taken over the seat of a client that was killed.
+    rejoined: Option<Rejoined>,
     signals: Signals,
     queues: Queues,
     /// How many events did not fit in the recorder's queue and have not been reported as dropped yet.
@@ -81,24 +87,38 @@ impl Timing {
         clock: Clock,
         queues: Queues,
     ) -> io::Result<Self> {
-        let me = wiring.me;
+        let Wiring { me, sockets, rejoined } = wiring;
         let profile = &header.profile;
         let pacers = header.pacers();
         let signals = Signals::open(hardware, pacers[me], profile.settings.interval, clock);
+        let peer = match &rejoined {
+            Some(rejoined) => {
+                let now = clock.now();
+                let mut peer =
+                    rejoined.remaining_profile(profile, me, now).peer(me, pacers, signals.source());
+                for (time, kind) in rejoined.first_events(profile.peers[me].skew.shown_at(now)) {
+                    peer.handle_event(time, kind);
+                }
+                peer
+            }
+            None => profile.peer(me, pacers, signals.source()),
+        };
         Ok(Self {
             me,
-            peer: profile.peer(me, pacers, signals.source()),
+            peer,
             clock,
             skew: profile.peers[me].skew,
             start: Time::after_start(profile.peers[me].start),
             end: profile.duration.map_or(Time::NEVER, Time::after_start),
             transport: Transport::open(
-                wiring,
+                (me, sockets),
+                rejoined.as_ref().map_or(0, |rejoined| rejoined.first_number),
                 profile.network(),
-                profile.settings.protocol.description().delivery,
+                profile.settings,
                 clock,
                 &queues.socket_errors,
             )?,
+            rejoined,
             signals,
             queues,
             dropped: 0,
@@ -170,6 +190,11 @@ impl Timing {
                 Order::Command(issued, bytes) => self.peer.handle_command(self.skew.shown_at(issued), bytes),
                 Order::Change(change) => self.peer.handle_change(now, change),
                 Order::Departure(other, reason) => self.peer.handle_departure(now, other, reason),
+                Order::Return(other, link, answer) => {
+                    let is_seated = self.peer.handle_return(now, other)
+                        && self.transport.replace_link(other, *link).is_ok();
+                    let _ = answer.try_send(is_seated);
+                }
                 Order::Stop(reason) => self.peer.stop(now, reason),
             }
         }
@@ -190,11 +215,11 @@ impl Timing {
             self.transport.introduce();
         }
         while let Some(to) = self.peer.poll_send(own_clock(), &mut self.buffer) {
-            let now = clock.now();
-            if let Some(departed) = self.transport.send(now, to, &self.buffer) {
-                self.peer.handle_event(skew.shown_at(now), departed);
-            }
+            let record = |time, departed| self.peer.handle_event(skew.shown_at(time), departed);
+            self.transport.send(clock.now(), to, &self.buffer, record);
         }
+        self.transport
+            .advance(clock.now(), |time, departed| self.peer.handle_event(skew.shown_at(time), departed));
     }
 
     /// Passes the peer's events to the recorder thread, and the demo game's newest state to the app for drawing. If an
@@ -210,6 +235,9 @@ impl Timing {
                 for interval in changes.iter().filter_map(|change| change.interval) {
                     self.signals.set_interval(interval);
                 }
+            }
+            if self.rejoined.as_mut().is_some_and(|rejoined| !rejoined.is_new(&kind)) {
+                continue;
             }
             // Waiting for the recorder would cause the hitch that we are here to measure.
             if self.dropped > 0
@@ -234,7 +262,8 @@ impl Timing {
     /// Sleeps until the peer's next deadline. It may return sooner, so that the peer can react to a display's or
     /// timer's callback, or to a packet.
     fn wait(&mut self) {
-        let deadline = self.skew.reaches(self.peer.poll_deadline()).min(self.end);
+        let deadline =
+            self.skew.reaches(self.peer.poll_deadline()).min(self.end).min(self.transport.deadline());
         let left = deadline - self.clock.now();
         if self.peer.awaits_callback() {
             self.signals.wait_for_callback(deadline.min(self.clock.now() + LONGEST_CALLBACK_WAIT));

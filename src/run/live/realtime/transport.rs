@@ -1,41 +1,53 @@
 //! Carries a peer's packets over UDP or TCP, adding the delay and loss of the profile's link model.
 
+use super::rejoined::Rejoined;
 use super::socket_errors::SocketErrors;
-use super::tcp::SealedStream;
+use super::tcp::{GameStream, SealedStream};
 use super::udp::{Inbox, LinkKeys, Outbox, RefusalCounts};
-use crate::engine::link::Network;
+use crate::engine::link::{Network, TcpModel};
 use crate::engine::peer::Peer;
-use crate::engine::protocol::{Delivery, Reception};
-use crate::engine::transport::ENVELOPE_BYTES;
+use crate::engine::protocol::Reception;
+use crate::engine::transport::{ENVELOPE_BYTES, Packet, envelope_bytes};
 use crate::game::plugin::AnyGame;
 use crate::model::event::Kind;
-use crate::model::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Time};
+use crate::model::settings::Settings;
+use crate::model::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Time, WithPeerIds};
 use crate::platform::Clock;
-use crate::run::live::keys::{KeyPair, Keys};
+use crate::run::live::keys::KeyPair;
 use std::io;
-use std::net::{SocketAddr, TcpStream, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 
 /// Which peer this device plays, and the sockets over which it exchanges the game's packets with other peers.
 pub struct Wiring {
     pub me: PeerId,
     pub sockets: Sockets,
+    /// Present if this device takes over the seat of a client that was killed.
+    pub rejoined: Option<Rejoined>,
 }
 
 /// The sockets and keys for the game's packets, before the timing thread takes them over.
 pub enum Sockets {
     /// A UDP socket. `host` is the host's address on a joiner, and `None` on the host.
     Datagrams { socket: UdpSocket, keys: Box<LinkKeys>, host: Option<SocketAddr> },
-    /// A TCP connection to the only other peer.
-    Stream(TcpStream, Box<KeyPair>),
+    /// A TCP connection to each peer that this one talks to directly.
+    Streams(Vec<(PeerId, GameStream)>),
 }
 
-impl Sockets {
-    /// Converts a tokio connection whose handshake has just succeeded into a standard socket, for use by blocking
-    /// threads. If that fails, logs the error and returns `None`.
-    pub fn stream(stream: tokio::net::TcpStream, keys: Keys) -> Option<Self> {
-        let stream = stream.into_std().inspect_err(|cause| tracing::warn!("A connection is lost: {cause}."));
-        Some(Self::Stream(stream.ok()?, Box::new(keys.stream)))
-    }
+/// What the host needs to reach a client that has been started again.
+pub struct NewLink {
+    pub keys: KeyPair,
+    /// The client's connection, if the game's packets travel over TCP.
+    pub stream: Option<GameStream>,
+    /// What the numbers of this link's packets are counted from in the recorded events.
+    pub first_number: u64,
+}
+
+/// A message that waits in the model of TCP until its time of arrival is known.
+struct Written {
+    at: Time,
+    to: PeerId,
+    number: u64,
+    payload: Packet,
 }
 
 /// The open form of [`Sockets`], whose receiving and sending threads are running.
@@ -47,11 +59,21 @@ enum Carrier {
         /// datagram, such a datagram cannot be replayed by an attacker.
         located: [bool; MAX_PEERS],
     },
-    Stream {
-        stream: SealedStream,
-        /// How many messages have arrived, which is also the sequence number of the next.
-        received: u64,
+    Streams {
+        streams: Box<[Option<SealedStream>; MAX_PEERS]>,
+        /// What the emulated link does to a connection. `None` for a protocol that has a model of its own.
+        model: Option<TcpModel<Written>>,
     },
+}
+
+/// The counts by which the packets exchanged with one peer are numbered in the recorded events.
+#[derive(Clone, Copy, Default)]
+struct Numbering {
+    /// The number of the link's first packet. It keeps a restarted client's packets apart from its earlier ones.
+    first: u64,
+    sent: u64,
+    /// How many messages have arrived over TCP. A datagram carries its number.
+    received: u64,
 }
 
 /// The timing thread's means of sending and receiving the game's packets.
@@ -60,18 +82,20 @@ pub struct Transport {
     pub network: Network,
     me: PeerId,
     carrier: Carrier,
-    delivery: Delivery,
-    /// How many packets have been sent to each peer.
-    sent: [u64; MAX_PEERS],
+    /// The settings that the run began with.
+    settings: Settings,
+    clock: Clock,
+    numbering: [Numbering; MAX_PEERS],
 }
 
 impl Transport {
     /// Starts the threads that receive packets and that delay outgoing ones. Call it on the thread that arriving
-    /// packets are to wake.
+    /// packets are to wake. `first_number` is what a joiner numbers its packets from in the recorded events.
     pub fn open(
-        Wiring { me, sockets }: Wiring,
+        (me, sockets): (PeerId, Sockets),
+        first_number: u64,
         network: Network,
-        delivery: Delivery,
+        settings: Settings,
         clock: Clock,
         errors: &SocketErrors,
     ) -> io::Result<Self> {
@@ -91,11 +115,37 @@ impl Transport {
                     located: [false; MAX_PEERS],
                 }
             }
-            Sockets::Stream(socket, keys) => {
-                Carrier::Stream { stream: SealedStream::open(socket, *keys, clock)?, received: 0 }
+            Sockets::Streams(connections) => {
+                let mut streams = Box::<[_; MAX_PEERS]>::default();
+                for (peer, stream) in connections {
+                    streams[peer] = Some(SealedStream::open(stream, clock)?);
+                }
+                let has_its_own_model = settings.protocol.description().has_its_own_connection();
+                Carrier::Streams { streams, model: (!has_its_own_model).then(TcpModel::default) }
             }
         };
-        Ok(Self { network, me, carrier, delivery, sent: [0; MAX_PEERS] })
+        let numbering = [Numbering { first: first_number, ..Numbering::default() }; MAX_PEERS];
+        Ok(Self { network, me, carrier, settings, clock, numbering })
+    }
+
+    /// On the host, replaces the link to the client `peer`, which has been started again.
+    pub fn replace_link(&mut self, peer: PeerId, link: NewLink) -> io::Result<()> {
+        self.numbering[peer] = Numbering { first: link.first_number, ..Numbering::default() };
+        match &mut self.carrier {
+            Carrier::Datagrams { inbox, outbox, located } => {
+                inbox.replace_keys(peer, link.keys.clone());
+                outbox.replace_keys(peer, link.keys);
+                located[peer] = false;
+            }
+            Carrier::Streams { streams, model } => {
+                if let Some(model) = model {
+                    model.close(peer);
+                }
+                streams[peer] =
+                    link.stream.map(|stream| SealedStream::open(stream, self.clock)).transpose()?;
+            }
+        }
+        Ok(())
     }
 
     /// Hands `peer` every packet that has arrived, and returns whether there was any. Arrival times are converted to
@@ -111,7 +161,8 @@ impl Transport {
                     let shows_current_address = if datagram.payload.is_empty() {
                         !located[from]
                     } else {
-                        let number = self.delivery.sequence_number(&datagram.payload).unwrap_or(0);
+                        let number = self.settings.sequence_number(&datagram.payload).unwrap_or(0);
+                        let number = self.numbering[from].first.saturating_add(number);
                         let newest =
                             hand_over(peer, skew.shown_at(datagram.arrived), from, number, &datagram.payload)
                                 == Reception::Taken { newest: true };
@@ -126,21 +177,18 @@ impl Transport {
                 let RefusalCounts { malformed, stranger } = inbox.take_refusals();
                 peer.handle_refused(malformed, stranger);
             }
-            Carrier::Stream { stream, received } => {
-                while let Some((arrived, message)) = stream.pop() {
-                    any = true;
-                    match message {
-                        Some(message) => {
-                            hand_over(
-                                peer,
-                                skew.shown_at(arrived),
-                                self.me.other_of_two(),
-                                *received,
-                                &message,
-                            );
-                            *received += 1;
+            Carrier::Streams { streams, .. } => {
+                for (from, stream) in streams.iter_mut().with_peer_ids() {
+                    while let Some((arrived, message)) = stream.as_mut().and_then(SealedStream::pop) {
+                        any = true;
+                        let Numbering { first, received, .. } = &mut self.numbering[from];
+                        match message {
+                            Some(message) => {
+                                hand_over(peer, skew.shown_at(arrived), from, *first + *received, &message);
+                                *received += 1;
+                            }
+                            None => peer.handle_broken_connection(skew.shown_at(arrived)),
                         }
-                        None => peer.handle_broken_connection(skew.shown_at(arrived)),
                     }
                 }
             }
@@ -148,25 +196,53 @@ impl Transport {
         any
     }
 
-    /// Sends `payload` to the peer `to` with the emulated link's delay and loss, and returns the `Departed` event to
-    /// record. Returns `None` if the emulated link lost the packet, or if the receiver's address is not known yet.
-    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8]) -> Option<Kind> {
-        let number = self.sent[to];
-        let bytes = payload.len() + ENVELOPE_BYTES;
-        self.sent[to] += 1;
-        let added_ns: Span = match &mut self.carrier {
+    /// Sends `payload` to the peer `to` with the emulated link's delay and loss. `record` is given the `Departed` event
+    /// of each packet that goes onto the real network, with its time. There is none if the emulated link lost the
+    /// packet, or if the receiver's address is not known yet.
+    pub fn send(&mut self, now: Time, to: PeerId, payload: &[u8], mut record: impl FnMut(Time, Kind)) {
+        let number = self.numbering[to].first + self.numbering[to].sent;
+        self.numbering[to].sent += 1;
+        match &mut self.carrier {
             Carrier::Datagrams { outbox, .. } => {
-                let delays = self.network.carry(now, self.me, to, bytes);
+                let delays = self.network.carry(now, self.me, to, payload.len() + ENVELOPE_BYTES);
                 outbox.send(now, to, payload, delays.clone());
-                delays.min().filter(|_| outbox.addresses[to].is_some())?
+                if let Some(added_ns) = delays.min().filter(|_| outbox.addresses[to].is_some()) {
+                    record(now, Kind::Departed { other: to, number, added_ns });
+                }
             }
-            Carrier::Stream { stream, .. } => {
-                let leaves = self.network.carry_in_order(now, self.me, to, bytes);
-                stream.send(leaves, payload);
-                leaves - now
+            Carrier::Streams { streams, model } => {
+                let message = Written { at: now, to, number, payload: Packet::from_slice(payload) };
+                let mut write = |leaves, message| write(streams, leaves, message, &mut record);
+                match model {
+                    Some(model) => {
+                        let bytes = payload.len() + envelope_bytes(self.settings.transport);
+                        model.send(now, (self.me, to), (message, bytes), &mut self.network, write);
+                    }
+                    None => {
+                        let leaves =
+                            self.network.carry_in_order(now, self.me, to, payload.len() + ENVELOPE_BYTES);
+                        write(leaves, message);
+                    }
+                }
             }
-        };
-        Some(Kind::Departed { other: to, number, added_ns })
+        }
+    }
+
+    /// When `advance` next has to be called.
+    pub fn deadline(&self) -> Time {
+        match &self.carrier {
+            Carrier::Streams { model: Some(model), .. } => model.deadline(),
+            _ => Time::NEVER,
+        }
+    }
+
+    /// Sends the messages that the model of TCP has stopped holding back. `record` is as for `send`.
+    pub fn advance(&mut self, now: Time, mut record: impl FnMut(Time, Kind)) {
+        if let Carrier::Streams { streams, model: Some(model) } = &mut self.carrier {
+            model.advance(now, &mut self.network, |leaves, message| {
+                write(streams, leaves, message, &mut record)
+            });
+        }
     }
 
     /// On a joiner that uses UDP, sends an empty datagram from which the host learns its address.
@@ -176,6 +252,19 @@ impl Transport {
         {
             outbox.introduce();
         }
+    }
+}
+
+/// Queues a message on its connection, to be written at the time `leaves`, and records its departure.
+fn write(
+    streams: &mut [Option<SealedStream>; MAX_PEERS],
+    leaves: Time,
+    Written { at, to, number, payload }: Written,
+    record: &mut impl FnMut(Time, Kind),
+) {
+    if let Some(stream) = &mut streams[to] {
+        stream.send(leaves, &payload);
+        record(at, Kind::Departed { other: to, number, added_ns: (leaves - at).max(Span::ZERO) });
     }
 }
 

@@ -14,8 +14,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread::{self, Thread};
 use tokio::sync::oneshot;
 
@@ -57,6 +57,8 @@ pub struct RefusalCounts {
 pub struct Inbox {
     queue: Consumer<Datagram>,
     refusals: Arc<Refusals>,
+    /// Carries a peer's new keys to the receiving thread.
+    new_keys: mpsc::Sender<(PeerId, KeyPair)>,
     _keep_alive: oneshot::Sender<()>,
 }
 
@@ -65,10 +67,11 @@ impl Inbox {
     pub fn open(
         socket: UdpSocket,
         me: PeerId,
-        keys: LinkKeys,
+        mut keys: LinkKeys,
         clock: Clock,
         error: FirstError,
     ) -> io::Result<Self> {
+        let (new_keys, key_changes) = mpsc::channel::<(PeerId, KeyPair)>();
         let (mut arrivals, queue) = RingBuffer::new(QUEUE);
         let (keep_alive, dropped) = oneshot::channel();
         let refusals = Arc::<Refusals>::default();
@@ -93,6 +96,9 @@ impl Inbox {
                     }
                 };
                 let arrived = clock.now();
+                for (peer, pair) in key_changes.try_iter() {
+                    keys[peer] = Some(pair);
+                }
                 if let Some((from, payload)) = unseal(&buffer[..length], me, &keys, &counts) {
                     let _ = arrivals.push(Datagram {
                         arrived,
@@ -109,7 +115,13 @@ impl Inbox {
             runtime.spawn(receive);
             let _ = runtime.block_on(dropped);
         })?;
-        Ok(Self { queue, refusals, _keep_alive: keep_alive })
+        Ok(Self { queue, refusals, new_keys, _keep_alive: keep_alive })
+    }
+
+    /// From now on, takes from `peer` only the datagrams that are signed with `keys`.
+    pub fn replace_keys(&self, peer: PeerId, keys: KeyPair) {
+        // The receiving thread ends only when this handle is dropped.
+        let _ = self.new_keys.send((peer, keys));
     }
 
     pub fn pop(&mut self) -> Option<Datagram> {
@@ -203,6 +215,12 @@ impl Outbox {
             delayed,
             delayer,
         })
+    }
+
+    /// Signs the datagrams for `peer` with `keys` from now on, and forgets its address.
+    pub fn replace_keys(&mut self, peer: PeerId, keys: KeyPair) {
+        self.keys[peer] = Some(keys);
+        self.addresses[peer] = None;
     }
 
     /// Builds the signed datagram for `to` in the buffer, and returns its destination. `None` if there is no key or

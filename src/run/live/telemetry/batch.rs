@@ -35,6 +35,7 @@ enum Shape {
     Arrived { other: PeerId, skipped: i64, waited: bool },
     RoundTrip { other: PeerId },
     Stall { waiting_for: PeerId },
+    Buffered { ticks: u32, fast_forward: bool },
     Clock,
     Issued,
     Delivered,
@@ -211,13 +212,14 @@ impl Context {
                 );
                 Shape::Stall { waiting_for }
             }
+            Kind::Buffered { ticks, fast_forward } => Shape::Buffered { ticks, fast_forward },
             // Clock samples keep their nanoseconds: a round trip rounded to zero would claim an exact clock.
             Kind::Clock { common_ns, round_trip_ns } => {
                 put(values, (common_ns.0.wrapping_sub(self.time().0), round_trip_ns.0));
                 Shape::Clock
             }
             Kind::Issued { number, tick, target_tick } => {
-                put(values, (number, from_now(tick), from_now(target_tick)));
+                put(values, (number, from_now(tick), target_tick.map(from_now)));
                 Shape::Issued
             }
             Kind::Delivered { number, round_trip_ns } => {
@@ -280,14 +282,15 @@ impl Context {
                 let held_ns = span(stall_us.wrapping_add(held_longer_us));
                 Kind::Stall { tick: tick(from_now), waiting_for, stall_ns: span(stall_us), held_ns }
             }
+            Shape::Buffered { ticks, fast_forward } => Kind::Buffered { ticks, fast_forward },
             Shape::Clock => {
                 let (ahead_ns, round_trip_ns) = take(values)?;
                 let common_ns = Time(self.time().0.wrapping_add(ahead_ns));
                 Kind::Clock { common_ns, round_trip_ns: Span(round_trip_ns) }
             }
             Shape::Issued => {
-                let (number, issued, target) = take(values)?;
-                Kind::Issued { number, tick: tick(issued), target_tick: tick(target) }
+                let (number, issued, target): (_, _, Option<i64>) = take(values)?;
+                Kind::Issued { number, tick: tick(issued), target_tick: target.map(tick) }
             }
             Shape::Delivered => {
                 let (number, round_trip_us) = take(values)?;

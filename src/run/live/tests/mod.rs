@@ -2,6 +2,7 @@
 
 mod refusals;
 mod telemetry;
+mod transports;
 
 use super::pairing::framing::{Receiver, Sender};
 use super::pairing::handshake;

@@ -12,7 +12,9 @@ mod incidents;
 mod native;
 mod netcode;
 mod pacing;
+mod server;
 mod targets;
+mod transports;
 #[cfg(feature = "cli")]
 mod verdicts;
 
@@ -113,18 +115,31 @@ impl Run {
                 "peer {peer}"
             );
             let limit = Tick(self.peer(furthest).ticks).min(gone_from);
-            let issued = self.pick(peer, |_, kind| match *kind {
-                Kind::Issued { tick, target_tick, .. } if target_tick < limit => Some((tick, target_tick)),
+            let ran: Vec<_> = all.iter().filter(before(limit)).filter(|command| command.0 == peer).collect();
+            let issued = self.pick(peer, |time, kind| match *kind {
+                Kind::Issued { tick, target_tick, .. } => Some((time, tick, target_tick)),
                 _ => None,
             });
-            let ran = all.iter().filter(before(limit)).filter(|command| command.0 == peer);
-            assert_eq!(issued, ran.map(|command| (command.1, command.2)).collect::<Vec<_>>(), "peer {peer}");
+            assert!(ran.len() <= issued.len(), "a command of peer {peer} ran twice");
+            for (index, (time, tick, target_tick)) in issued.into_iter().enumerate() {
+                match (ran.get(index), target_tick) {
+                    (Some(ran), _) => {
+                        assert_eq!((ran.1, ran.2), (tick, target_tick.unwrap_or(ran.2)), "peer {peer}")
+                    }
+                    (None, Some(target_tick)) => assert!(target_tick >= limit, "peer {peer}"),
+                    // A server chooses the tick, so only the commands of the run's last moments may be left over.
+                    (None, None) => {
+                        let is_recent = time.as_secs() > self.summary.duration_ms / 1e3 - 1.0;
+                        assert!(is_recent || left(peer).is_some(), "a command of peer {peer} was lost");
+                    }
+                }
+            }
         }
     }
 }
 
 #[track_caller]
-fn assert_near(found: impl Into<Option<f64>>, expected: f64, margin: f64) {
+pub fn assert_near(found: impl Into<Option<f64>>, expected: f64, margin: f64) {
     let found = found.into().expect("it was measured");
     assert!((found - expected).abs() <= margin, "{found} is not within {margin} of {expected}");
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::model::units::PeerId;
 
 /// The links to test, each as its delay and jitter in milliseconds and its loss in percent.
-const LINKS: [(u32, u32, u32); 5] = [(1, 1, 0), (15, 20, 1), (40, 30, 2), (100, 10, 1), (100, 40, 10)];
+pub const LINKS: [(u32, u32, u32); 5] = [(1, 1, 0), (15, 20, 1), (40, 30, 2), (100, 10, 1), (100, 40, 10)];
 
 fn keys(link: usize, sends: u32, delay: u32, seed: u32) -> String {
     let (ms, jitter, loss) = LINKS[link];

@@ -86,7 +86,7 @@ impl Controller {
 /// this peer is ahead or behind, and slow enough that its effect is measured before it can overshoot.
 fn smooth(settings: &Settings, reading: Reading) -> f64 {
     let lead = reading.lead - reading.lead.clamp(-DEAD_BAND, DEAD_BAND);
-    let horizon = (Span::millis(500) + settings.delay()).max(settings.interval.span() * 8);
+    let horizon = (Span::millis(500) + settings.margin()).max(settings.interval.span() * 8);
     let correction = (-lead.as_secs() / horizon.as_secs()).clamp(-MAX_CORRECTION, MAX_CORRECTION);
     1.0 + correction
 }

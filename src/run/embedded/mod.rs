@@ -1,9 +1,8 @@
-//! The strict protocol for a game that has its own loop and transport. It wraps the same peer that simulated and live
-//! runs use.
+//! The engine for a game that has its own loop and transport. It wraps the same peer that simulated and live runs use.
 
 use crate::engine::pacer::{PacerSpec, Real, Vsync};
 use crate::engine::peer::Peer;
-use crate::engine::protocol::{Delivery, Reception};
+use crate::engine::protocol::Reception;
 use crate::engine::stepper::Setup;
 use crate::formats::profile::Profile;
 use crate::game::plugin::Plugged;
@@ -24,7 +23,7 @@ const INITIAL_FRAME_ESTIMATE: Span = Span::millis(250);
 /// frame.
 const FRAMES_IN_A_FREEZE: i64 = 3;
 
-/// The error of [`Match::new`] and [`Match::issue`]. Its message says what was wrong and what to do.
+/// The error of [`Match::new`], [`Match::issue`] and [`Match::readmit`]. Its message says what was wrong and what to do.
 ///
 /// # Examples
 ///
@@ -77,7 +76,7 @@ pub struct MatchError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MatchErrorKind {
-    /// The profile's protocol is for study only. A match needs `strict`.
+    /// The profile's protocol is for study only. A match needs `strict` or `server`.
     UnsupportedProtocol,
     /// The player's number is not less than the profile's number of peers.
     NoSuchPlayer,
@@ -85,6 +84,10 @@ pub enum MatchErrorKind {
     CommandLength,
     /// 50,000 of this player's commands are already waiting to run. Issue the command again after more ticks have run.
     QueueFull,
+    /// This side is a host with `plays = false`, which issues no commands.
+    NotPlaying,
+    /// The player cannot take its seat back. See [`Match::readmit`].
+    CannotRejoin,
 }
 
 impl MatchError {
@@ -129,13 +132,14 @@ pub enum MatchState {
     TimedOut,
 }
 
-/// One player's side of a lockstep match under the strict protocol, driven from your own game loop.
+/// One player's side of a lockstep match under the strict or the server protocol, driven from your own game loop.
 ///
 /// A `Match` has no timer, socket or thread. On each frame, pass incoming datagrams to [`receive`](Self::receive),
 /// [`issue`](Self::issue) the player's commands, and call [`update`](Self::update).
 ///
-/// Player 0 exchanges datagrams with every other player, and relays between them. Datagrams may be lost, duplicated or
-/// reordered. They are not authenticated, so your transport has to do that.
+/// Player 0 exchanges datagrams with every other player, and relays between them or is their server. Datagrams may be
+/// lost, duplicated or reordered, unless the profile's `transport` is `"tcp"`: then each must arrive once and in order.
+/// They are not authenticated, so your transport has to do that.
 ///
 /// All times must come from one monotonic clock, whose zero does not matter. This player starts at its first `update`.
 ///
@@ -193,26 +197,27 @@ pub struct Match<G> {
     /// The profile that the match was created with, until its first `update`. A recording describes itself by it.
     profile: Option<Box<Profile>>,
     recorder: Option<EngineRecorder>,
-    /// How the protocol's datagrams are numbered.
-    delivery: Delivery,
+    /// The settings that the match began with.
+    settings: Settings,
+    plays: bool,
 }
 
 impl<G: Game> Match<G> {
     /// Creates the side of `player`, counted from 0, with `game` in its starting state.
     ///
-    /// Only the profile's `[settings]` and its number of peers are used, and they must be the same for every player.
+    /// Only the profile's `[settings]`, its number of peers and its host's `plays` are used, and they must be the same for every player.
     /// The match calls only the game's `command`, `step`, `save` and `hash`.
     ///
     /// # Errors
     ///
-    /// Returns [`MatchErrorKind::UnsupportedProtocol`] if the profile's protocol is not `strict`, and
+    /// Returns [`MatchErrorKind::UnsupportedProtocol`] if the profile's protocol is `classic`, and
     /// [`MatchErrorKind::NoSuchPlayer`] if the profile has no peer numbered `player`.
     pub fn new(profile: &Profile, player: usize, game: G) -> Result<Self, MatchError> {
         let settings = Settings { history_ticks: 1, ..profile.settings };
         let players = profile.peers.len();
         if !settings.protocol.description().can_ship {
             let text = format!(
-                "{} is for study, not for shipping; set settings.protocol to \"strict\"",
+                "{} is for study, not for shipping; set settings.protocol to \"strict\" or \"server\"",
                 settings.protocol
             );
             return Err(MatchError::new(MatchErrorKind::UnsupportedProtocol, text));
@@ -231,6 +236,7 @@ impl<G: Game> Match<G> {
             me: PeerId(player),
             starts: vec![Time::ZERO; players],
             pacers: vec![spec; players],
+            host_plays: profile.peers[HOST].plays,
             seed: 0,
             settings,
             warm: Time::ZERO,
@@ -259,7 +265,8 @@ impl<G: Game> Match<G> {
             usual_frame: INITIAL_FRAME_ESTIMATE,
             profile: Some(Box::new(Profile { games: Default::default(), ..profile.clone() })),
             recorder: None,
-            delivery: settings.protocol.description().delivery,
+            settings,
+            plays: profile.peers[player].plays,
         })
     }
 
@@ -294,13 +301,13 @@ impl<G: Game> Match<G> {
     /// from the datagram's sequence number.
     fn record_datagram(
         recorder: &mut Option<EngineRecorder>,
-        delivery: Delivery,
+        settings: &Settings,
         time: Time,
         datagram: &[u8],
         kind: impl FnOnce(u64) -> Kind,
     ) {
         if let Some(recorder) = recorder
-            && let Some(number) = delivery.sequence_number(datagram)
+            && let Some(number) = settings.sequence_number(datagram)
         {
             recorder.add(time, &kind(number));
         }
@@ -339,7 +346,7 @@ impl<G: Game> Match<G> {
             while let Some(to) = self.peer.poll_send(clock(), &mut self.datagram) {
                 send(to.0, &self.datagram);
                 let departed = |number| Kind::Departed { other: to, number, added_ns: Span::ZERO };
-                Self::record_datagram(&mut self.recorder, self.delivery, self.now, &self.datagram, departed);
+                Self::record_datagram(&mut self.recorder, &self.settings, self.now, &self.datagram, departed);
             }
             is_frame_over = self.peer.awaits_callback();
         }
@@ -372,20 +379,26 @@ impl<G: Game> Match<G> {
             && matches!(self.peer.handle_packet(arrived, from, datagram), Reception::Taken { .. });
         if is_taken {
             let kind = |number| Kind::Arrived { other: from, number, waited: self.origin.is_none() };
-            Self::record_datagram(&mut self.recorder, self.delivery, arrived, datagram, kind);
+            Self::record_datagram(&mut self.recorder, &self.settings, arrived, datagram, kind);
         }
         self.take_events();
         is_taken
     }
 
     /// Issues a command, which every player will run `delay_ticks` ticks after the next tick. `delay_ticks` is the
-    /// command delay in the profile's settings.
+    /// command delay in the profile's settings. Under the server protocol, the command leaves in the next `update`, and
+    /// runs on the tick that the server puts it in.
     ///
     /// # Errors
     ///
-    /// Returns [`MatchErrorKind::CommandLength`] if the command is empty or over 1,024 bytes, and
-    /// [`MatchErrorKind::QueueFull`] if 50,000 commands are already waiting to run.
+    /// Returns [`MatchErrorKind::CommandLength`] if the command is empty or over 1,024 bytes,
+    /// [`MatchErrorKind::QueueFull`] if 50,000 commands are already waiting to run, and [`MatchErrorKind::NotPlaying`]
+    /// on a host with `plays = false`.
     pub fn issue(&mut self, command: &[u8]) -> Result<(), MatchError> {
+        if !self.plays {
+            let text = "this host has plays = false, so it issues no commands; issue it from a player";
+            return Err(MatchError::new(MatchErrorKind::NotPlaying, text));
+        }
         if !u32::try_from(command.len()).is_ok_and(|length| COMMAND_BYTES.contains(&length)) {
             let text = format!("a command of {} bytes; give 1 to {}", command.len(), COMMAND_BYTES.end());
             return Err(MatchError::new(MatchErrorKind::CommandLength, text));
@@ -396,6 +409,28 @@ impl<G: Game> Match<G> {
         }
         self.waiting += 1;
         self.peer.handle_command(self.now, command.into());
+        Ok(())
+    }
+
+    /// On the server, gives the seat of `player` to a new `Match`, because that player's game has been started again.
+    /// The new side fetches every tick from the first, and fast-forwards to the present.
+    ///
+    /// Call this after the last datagram of the player's old side, and before the new side sends or receives any.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`MatchErrorKind::CannotRejoin`] unless this side is player 0 under the server protocol, `player` is one
+    /// of its clients and has not timed out, and the server still holds the first tick.
+    pub fn readmit(&mut self, player: usize) -> Result<(), MatchError> {
+        let is_readmitted = self.peer.handle_return(self.now, PeerId(player));
+        self.take_events();
+        if !is_readmitted {
+            let text = format!(
+                "player {player} cannot rejoin; only a server takes a client back, before the timeout and while it holds \
+                 every tick, so start a new match"
+            );
+            return Err(MatchError::new(MatchErrorKind::CannotRejoin, text));
+        }
         Ok(())
     }
 
@@ -466,156 +501,4 @@ impl<G> fmt::Debug for Match<G> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::game::plugin::tests::Counter;
-
-    /// Plays a match over a simulated link, and returns each player's side. `keys` is TOML that is added to the
-    /// profile, and `hz` has each player's frame rate. Every player issues a command on every tenth frame, except in
-    /// the last 2 s.
-    fn play(keys: &str, hz: &[f64], seconds: i64, games: impl Fn(usize) -> Counter) -> Vec<Match<Counter>> {
-        let profile = Profile::from_toml(&format!(
-            "settings = {{ interval = '60Hz', delay_ticks = 8, timeout = '5s' }}\n{keys}"
-        ))
-        .unwrap();
-        let mut all: Vec<_> =
-            (0..hz.len()).map(|player| Match::new(&profile, player, games(player)).unwrap()).collect();
-        let mut network = profile.network();
-        let mut flying = Vec::<(Time, usize, usize, Vec<u8>)>::new();
-        let mut frames = vec![0_u32; hz.len()];
-        for now in (0..seconds * 1_000).map(|ms| Time::after_start(Span::millis(ms))) {
-            // The players' clocks are 1,000 s apart.
-            let shown = |player: usize| (now.since_start() + Span::secs(1_000 * player as i64)).to_duration();
-            for (_, from, to, datagram) in flying.extract_if(.., |each| each.0 <= now) {
-                all[to].receive(shown(to), from, &datagram);
-            }
-            for (player, side) in all.iter_mut().enumerate() {
-                if now.as_secs() * hz[player] < f64::from(frames[player]) {
-                    continue;
-                }
-                frames[player] += 1;
-                if frames[player].is_multiple_of(10) && now.as_secs() < (seconds - 2) as f64 {
-                    side.issue(&frames[player].to_le_bytes()).unwrap();
-                }
-                let send = |to, datagram: &[u8]| {
-                    let delays = network.carry(now, PeerId(player), PeerId(to), datagram.len());
-                    flying.extend(delays.map(|delay| (now + delay, player, to, datagram.to_vec())));
-                };
-                side.update(|| shown(player), send);
-            }
-        }
-        all
-    }
-
-    #[test]
-    fn loops_of_different_rates_keep_real_time_and_run_every_command_once() {
-        let keys = "link = { delay = '20ms', jitter = '10ms', loss = '5%' }\npeer = [{}, {}, {}]";
-        for side in play(keys, &[144.0, 60.0, 30.0], 22, |_| Counter::default()) {
-            assert_eq!((side.state(), side.desync()), (MatchState::Playing, None));
-            assert!((1_300..=1_325).contains(&side.ticks()), "{}", side.ticks());
-            assert_eq!(side.game().commands, (144 + 60 + 30) * 2);
-        }
-    }
-
-    #[test]
-    fn a_desync_a_pause_a_time_out_and_a_departure_are_told() {
-        let sides = play("", &[60.0; 2], 3, |player| Counter {
-            slips_at: (player == 1).then_some(100),
-            ..Counter::default()
-        });
-        assert!(sides.iter().all(|side| side.desync() == Some(105)));
-        let outage = "event = [{ kind = 'outage', at = '1s', peer = 'b' }]";
-        let host =
-            |keys: &str, hz: &[f64], seconds| play(keys, hz, seconds, |_| Counter::default()).remove(0);
-        assert_eq!(host(outage, &[60.0; 2], 4).state(), MatchState::Paused { waiting_for: 1 });
-        assert_eq!(host(outage, &[60.0; 2], 8).state(), MatchState::TimedOut);
-        let of_three =
-            play(&format!("{outage}\npeer = [{{}}, {{}}, {{}}]"), &[60.0; 3], 9, |_| Counter::default());
-        assert!(of_three[0].left_at(1).is_some() && of_three[0].left_at(1) == of_three[2].left_at(1));
-        assert_eq!([0, 2].map(|player| of_three[player].state()), [MatchState::Playing; 2]);
-    }
-
-    #[test]
-    fn every_player_is_told_which_joiner_the_match_waits_for() {
-        for trouble in [
-            "event = [{ kind = 'outage', at = '1s', peer = 'b' }]\npeer = [{}, {}, {}, {}]",
-            "peer = [{}, { down = { loss = '100%' } }, {}, {}]",
-        ] {
-            let sides = play(trouble, &[60.0; 4], 4, |_| Counter::default());
-            assert_eq!(
-                [0, 2, 3].map(|player| sides[player].state()),
-                [MatchState::Paused { waiting_for: 1 }; 3]
-            );
-        }
-        let short = "event = [{ kind = 'outage', at = '1s', for = '2s', peer = 'b' }]\npeer = [{}, {}, {}]";
-        assert!(
-            play(short, &[60.0; 3], 4, |_| Counter::default())
-                .iter()
-                .all(|side| side.state() == MatchState::Playing)
-        );
-    }
-
-    #[test]
-    fn a_slow_loop_times_out_on_time() {
-        for hz in [10.0, 2.0] {
-            let state = |seconds| {
-                play("event = [{ kind = 'outage', at = '3s' }]", &[hz; 2], seconds, |_| Counter::default())[0]
-                    .state()
-            };
-            assert_eq!(
-                [state(7), state(9)],
-                [MatchState::Paused { waiting_for: 1 }, MatchState::TimedOut],
-                "{hz} Hz"
-            );
-        }
-    }
-
-    #[test]
-    fn drift_control_works_in_a_slow_loop() {
-        let profile = Profile::from_toml("settings = { interval = '60Hz', delay_ticks = 120 }").unwrap();
-        let mut sides = [0, 1].map(|player| Match::new(&profile, player, Counter::default()).unwrap());
-        // Over a minute, the second player's clock gains 36 ticks.
-        let shown = |player: usize, ms: u64| Duration::from_micros(ms * (1_000 + 10 * player as u64));
-        for ms in (0..60_000).step_by(100) {
-            for player in [0, 1] {
-                let mut sent = Vec::new();
-                sides[player].update(|| shown(player, ms), |_, datagram| sent.push(datagram.to_vec()));
-                for datagram in &sent {
-                    sides[1 - player].receive(shown(1 - player, ms), player, datagram);
-                }
-            }
-        }
-        assert!(sides[0].ticks().abs_diff(sides[1].ticks()) <= 8, "{:?}", sides.map(|side| side.ticks()));
-    }
-
-    #[test]
-    fn a_frozen_process_does_not_take_the_others_for_silent() {
-        let mut side = Match::new(&Profile::plain(), 0, Counter::default()).unwrap();
-        for ms in [0, 16, 32, 20_000, 20_016, 40_000, 40_016] {
-            side.update(|| Duration::from_millis(ms), |_, _| {});
-        }
-        assert_ne!(side.state(), MatchState::TimedOut);
-    }
-
-    #[test]
-    fn what_is_not_of_the_match_is_refused() {
-        let mut side = Match::new(&Profile::plain(), 1, Counter::default()).unwrap();
-        assert!([0, 1, 9].iter().all(|&from| !side.receive(Duration::ZERO, from, &[0xff; 40])));
-        assert!(side.issue(&[]).is_err() && side.issue(&[0; 1_025]).is_err());
-        assert!(Match::new(&Profile::plain(), 2, Counter::default()).is_err());
-    }
-
-    #[test]
-    fn each_error_has_its_kind() {
-        let open = |profile: &Profile, player| Match::new(profile, player, Counter::default());
-        let classic = Profile::from_toml("settings.protocol = 'classic'").unwrap();
-        assert_eq!(open(&classic, 0).err().unwrap().kind(), MatchErrorKind::UnsupportedProtocol);
-        assert_eq!(open(&Profile::plain(), 2).err().unwrap().kind(), MatchErrorKind::NoSuchPlayer);
-        let mut side = open(&Profile::plain(), 0).unwrap();
-        assert_eq!(side.issue(&[]).unwrap_err().kind(), MatchErrorKind::CommandLength);
-        for _ in 0..MAX_WAITING {
-            side.issue(b"x").unwrap();
-        }
-        assert_eq!(side.issue(b"x").unwrap_err().kind(), MatchErrorKind::QueueFull);
-    }
-}
+mod tests;
