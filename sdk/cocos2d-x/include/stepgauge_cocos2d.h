@@ -41,14 +41,16 @@ public:
 
     // Starts streaming to `link` and writing the file at `path`. Either may be empty. With an empty link, the
     // environment variable STEPGAUGE_LINK is used if it is set. This does not wait for the listener.
+    // A game that a server paces says so in `netcode`.
     //
     // Returns false if a recording is under way or this one cannot start. lastError then says why.
-    bool start(const StepgaugeRecording& recording, const std::string& link, const std::string& path) {
+    bool start(const StepgaugeRecording& recording, const std::string& link, const std::string& path,
+               const StepgaugeNetcode& netcode = StepgaugeNetcode()) {
         if (isRecording()) {
             setLastError("start", "a recording is under way; finish it first");
             return false;
         }
-        if (stepgauge_recorder_stream(orNull(link), orNull(path), &recording, &handle_) != STEPGAUGE_STATUS_OK) {
+        if (stepgauge_recorder_open(orNull(link), orNull(path), &recording, &netcode, &handle_) != STEPGAUGE_STATUS_OK) {
             setLastError("start", stepgauge_last_error());
             return false;
         }

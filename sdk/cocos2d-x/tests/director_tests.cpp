@@ -43,6 +43,15 @@ void aFrameComesBeforeTheGamesListenersAndTheScheduler() {
     EXPECT(kinds() == "frame mark tick tick frame mark finished end");
 }
 
+void aServerPacedGameRecordsItsBuffer() {
+    DirectorRecorder recorder;
+    EXPECT(!recorder.start(recordingOf(1), "", CAPTURE, {"classic", nullptr, 0}));
+    EXPECT(recorder.start(recordingOf(1), "", CAPTURE, {"server", "drain", 1}));
+    EXPECT(recorder.finish());
+    EXPECT(contains(capture(), "'protocol':'server'") && contains(capture(), "'buffer_ticks':3"));
+    EXPECT(contains(capture(), "'catch_up':'drain'") && contains(capture(), "'plays':false"));
+}
+
 void everyCallReachesTheCaptureWithItsValues() {
     DirectorRecorder recorder;
     EXPECT(recorder.start(recordingOf(1), "", CAPTURE));
@@ -234,6 +243,7 @@ int main() {
     __sanitizer_install_malloc_and_free_hooks([](const volatile void*, size_t) { allocationsOnThisThread++; },
                                               [](const volatile void*) {});
     RUN(aFrameComesBeforeTheGamesListenersAndTheScheduler);
+    RUN(aServerPacedGameRecordsItsBuffer);
     RUN(everyCallReachesTheCaptureWithItsValues);
     RUN(aPauseHasNoFramesAndIsMarkedAtBothEnds);
     RUN(framesAreStillRecordedWhenTheEventsDoNotCome);

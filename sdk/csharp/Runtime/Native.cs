@@ -41,6 +41,14 @@ namespace Stepgauge
         }
 
         [StructLayout(LayoutKind.Sequential)]
+        internal struct Netcode
+        {
+            internal IntPtr Protocol;
+            internal IntPtr CatchUp;
+            internal uint HasDedicatedHost;
+        }
+
+        [StructLayout(LayoutKind.Sequential)]
         internal struct Settings
         {
             internal long Tick;
@@ -56,8 +64,8 @@ namespace Stepgauge
         internal static extern IntPtr stepgauge_last_error();
 
         [DllImport(Library, CallingConvention = Cdecl)]
-        internal static extern Status stepgauge_recorder_stream(
-            IntPtr link, IntPtr path, ref Recording recording, out IntPtr recorder);
+        internal static extern Status stepgauge_recorder_open(
+            IntPtr link, IntPtr path, ref Recording recording, ref Netcode netcode, out IntPtr recorder);
 
         [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern Status stepgauge_recorder_stream_status(IntPtr recorder);

@@ -140,6 +140,8 @@ namespace Stepgauge
             using (PinnedText game = new PinnedText(recording.Game, "the game's name"))
             using (PinnedText version = new PinnedText(recording.Version, "the game's version"))
             using (PinnedText name = new PinnedText(recording.Name, "the player's name"))
+            using (PinnedText protocol = new PinnedText(recording.Protocol, "the protocol"))
+            using (PinnedText catchUp = new PinnedText(recording.CatchUp, "the way of catching up"))
             {
                 Native.Recording native = new Native.Recording
                 {
@@ -153,9 +155,15 @@ namespace Stepgauge
                     DelayTicks = recording.DelayTicks,
                     Seed = recording.Seed,
                 };
+                Native.Netcode netcode = new Native.Netcode
+                {
+                    Protocol = protocol.Address,
+                    CatchUp = catchUp.Address,
+                    HasDedicatedHost = recording.HasDedicatedHost ? 1u : 0u,
+                };
                 IntPtr opened;
-                Native.Status status =
-                    Native.stepgauge_recorder_stream(pinnedLink.Address, pinnedPath.Address, ref native, out opened);
+                Native.Status status = Native.stepgauge_recorder_open(
+                    pinnedLink.Address, pinnedPath.Address, ref native, ref netcode, out opened);
                 if (status != Native.Status.Ok)
                 {
                     throw new RecorderException(TextBuffer.LastError());

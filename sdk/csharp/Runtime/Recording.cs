@@ -29,7 +29,9 @@ namespace Stepgauge
         /// <summary>The game's nominal tick rate.</summary>
         public double TicksPerSecond { get; }
 
-        /// <summary>The number of ticks between issuing a command and running it.</summary>
+        /// <summary>
+        /// The number of ticks between issuing a command and running it, or that a server's client buffers.
+        /// </summary>
         public int DelayTicks { get; }
 
         /// <summary>The name that reports give this player. With null it is "player 0", "player 1" and so on.</summary>
@@ -37,5 +39,20 @@ namespace Stepgauge
 
         /// <summary>The seed of the game's random numbers, below 2^63. Only <c>stepgauge replay</c> needs it.</summary>
         public ulong Seed { get; set; }
+
+        /// <summary>
+        /// The kind of netcode that the game has. With null or "strict", every player waits for the others' commands.
+        /// With "server", player 0 is a server that sets the pace.
+        /// </summary>
+        public string Protocol { get; set; }
+
+        /// <summary>
+        /// How a server's client catches up: "smooth", "drain", or the most ticks that it runs in a frame, such as "3".
+        /// With null it is taken to be "smooth".
+        /// </summary>
+        public string CatchUp { get; set; }
+
+        /// <summary>Whether player 0 only hosts the match. It then gets no verdict.</summary>
+        public bool HasDedicatedHost { get; set; }
     }
 }

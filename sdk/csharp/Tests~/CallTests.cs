@@ -9,6 +9,27 @@ namespace Stepgauge.Tests
     /// <summary>What each call puts in a capture file, and what becomes of a wrong one.</summary>
     internal static class CallTests
     {
+        public static void AServerPacedGameRecordsItsBuffer()
+        {
+            Recording recording = Sample.Recording();
+            recording.Protocol = "server";
+            recording.CatchUp = "4";
+            recording.HasDedicatedHost = true;
+            using (Recorder recorder = Recorder.Start(recording, path: Sample.Capture))
+            {
+                recorder.SettingsApplied(new Settings(0, 20, 5, 9));
+            }
+            string capture = File.ReadAllText(Sample.Capture).Replace('"', '\'');
+            string[] parts =
+            {
+                "'protocol':'server'", "'buffer_ticks':3", "'catch_up':4", "'plays':false", "'buffer_ticks':5",
+            };
+            foreach (string part in parts)
+            {
+                Expect.Contains(part, capture);
+            }
+        }
+
         public static void EveryCallReachesTheCaptureWithItsValues()
         {
             Recording recording = new Recording("tänks", "1.4", 1, 3, 50, 6) { Name = "téléphone", Seed = 1UL << 40 };
@@ -62,8 +83,8 @@ namespace Stepgauge.Tests
         {
             string header = File.ReadAllText(Path.Combine(Runner.Package, "../../include/stepgauge.h"));
             string native = File.ReadAllText(Path.Combine(Runner.Package, "Runtime/Native.cs"));
-            // stepgauge_recorder_stream does all that stepgauge_recorder_start does.
-            foreach (Match function in Regex.Matches(header, @"stepgauge_recorder_(?!start\()\w+\("))
+            // stepgauge_recorder_open does all that stepgauge_recorder_start and stepgauge_recorder_stream do.
+            foreach (Match function in Regex.Matches(header, @"stepgauge_recorder_(?!start\(|stream\()\w+\("))
             {
                 Expect.Contains(function.Value, native);
             }

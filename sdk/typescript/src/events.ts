@@ -4,7 +4,8 @@ import type { Field } from "./fields";
 
 export interface Change {
   interval: string;
-  delay_ticks: number;
+  delay_ticks?: number;
+  buffer_ticks?: number;
   check_ticks?: number;
 }
 
@@ -14,7 +15,7 @@ export type CaptureEvent =
   | { kind: "tick"; tick: number; hash?: string; work_ns?: number; adjust_ppm?: number }
   | { kind: "snapshot"; tick: number; fields: Field[] }
   | { kind: "stall"; tick: number; waiting_for: number; stall_ns: number; held_ns: number }
-  | { kind: "issued"; number: number; tick: number; target_tick: number }
+  | { kind: "issued"; number: number; tick: number; target_tick?: number }
   | { kind: "delivered"; number: number; round_trip_ns: number }
   | {
       kind: "command";

@@ -6,7 +6,7 @@ import { Fields } from "./fields";
 import { textOfDouble, textOfFloat } from "./floats";
 import { parseLink } from "./link";
 import type { Clock, Connect } from "./platform";
-import { headerOf } from "./recording";
+import { headerOf, marginOf } from "./recording";
 import type { Recording } from "./recording";
 import { areSettings, intervalOf } from "./settings";
 import type { NewSettings } from "./settings";
@@ -67,6 +67,7 @@ export interface RecorderOptions {
 export class Recorder {
   private readonly player: number;
   private readonly players: number;
+  private readonly protocol: Recording["protocol"];
   private readonly stopwatch: Stopwatch;
   private readonly file: CaptureFile | undefined;
   private readonly streamer: Streamer | undefined;
@@ -95,6 +96,7 @@ export class Recorder {
     const header = headerOf(recording);
     this.player = recording.player;
     this.players = recording.players;
+    this.protocol = recording.protocol;
     this.stopwatch = new Stopwatch(clock);
     if (link) {
       if (connect === undefined) {
@@ -191,13 +193,15 @@ export class Recorder {
 
   /**
    * Records that this player has issued and sent a command that should run on `targetTick`. `number` is your own
-   * identifier for the command, such as a counter, and later calls refer to the command by it.
+   * identifier for the command, such as a counter, and later calls refer to the command by it. If a server
+   * chooses the tick, `targetTick` is ignored.
    */
   commandIssued(number: number, targetTick: number): void {
     if (this.beginCall("commandIssued") && this.check(isCount(number), WRONG_NUMBER)) {
       this.issued.set(number % COMMANDS_KEPT, { number, timeNs: this.callNs });
       if (this.check(isTick(targetTick), WRONG_TICK)) {
-        this.record({ kind: "issued", number, tick: this.currentTick(), target_tick: targetTick });
+        const target = this.protocol === "server" ? undefined : targetTick;
+        this.record({ kind: "issued", number, tick: this.currentTick(), target_tick: target });
       }
     }
   }
@@ -345,7 +349,8 @@ export class Recorder {
       }
       this.segments += 1;
       const { ticksPerSecond, delayTicks, checkTicks } = settings;
-      const change = { interval: intervalOf(ticksPerSecond), delay_ticks: delayTicks, check_ticks: checkTicks };
+      const margin = marginOf(this.protocol, delayTicks);
+      const change = { interval: intervalOf(ticksPerSecond), ...margin, check_ticks: checkTicks };
       this.record({ kind: "settings", from_tick: this.currentTick(), changes: [change] });
     }
   }

@@ -1,5 +1,6 @@
 // The description of a recorded match, and the capture's header that is made from it.
 
+import type { Change } from "./events";
 import { intervalOf, isDelay, isTickRate } from "./settings";
 import { wellFormed } from "./text";
 import { isCount, isText } from "./values";
@@ -8,6 +9,9 @@ import { isCount, isText } from "./values";
 const BUILD = "typescript 0.1.0";
 const MAX_PLAYERS = 16;
 const MAX_NAME_CHARACTERS = 64;
+const MAX_CATCH_UP_TICKS = 1_000;
+const PROTOCOLS = new Set<unknown>([undefined, "strict", "server"]);
+const WAYS_TO_CATCH_UP = new Set<unknown>([undefined, "smooth", "drain"]);
 
 /** A description of the match to record: the game, the players and the tick rate. */
 export interface Recording {
@@ -21,7 +25,7 @@ export interface Recording {
   readonly players: number;
   /** The game's nominal tick rate, from 0.1 to 4,000. */
   readonly ticksPerSecond: number;
-  /** The number of ticks between issuing a command and running it, from 0 to 1,000. */
+  /** The number of ticks between issuing a command and running it, or that a server's client buffers, up to 1,000. */
   readonly delayTicks: number;
   /** The name that reports give this player, of 1 to 64 characters. The default is "player 0" and so on. */
   readonly name?: string;
@@ -29,6 +33,20 @@ export interface Recording {
   readonly seed?: number;
   /** What reports call this device's platform, such as "android" or "wechat". The default is "javascript". */
   readonly platform?: string;
+  /**
+   * The kind of netcode that the game has. With "strict", which is the default, every player waits for the others'
+   * commands. With "server", player 0 is a server that sets the pace.
+   */
+  readonly protocol?: "strict" | "server";
+  /** How a server's client catches up. A number is the most ticks that it runs in a frame. The default is "smooth". */
+  readonly catchUp?: "smooth" | "drain" | number;
+  /** Whether player 0 only hosts the match. It then gets no verdict. */
+  readonly hasDedicatedHost?: boolean;
+}
+
+/** Gives `ticks` under the key that a capture has for the game's margin against late packets. */
+export function marginOf(protocol: Recording["protocol"], ticks: number): Omit<Change, "interval"> {
+  return protocol === "server" ? { buffer_ticks: ticks } : { delay_ticks: ticks };
 }
 
 /** Returns the first line of the capture. Throws an error if a value of `recording` is not allowed. */
@@ -37,7 +55,7 @@ export function headerOf(recording: Recording): string {
   if (problem !== undefined) {
     throw new Error(`stepgauge: ${problem}`);
   }
-  const { player, seed = 0, platform = "javascript" } = recording;
+  const { player, protocol, seed = 0, platform = "javascript" } = recording;
   const names = namesOf(recording);
   return JSON.stringify({
     format: "stepgauge-capture",
@@ -53,8 +71,13 @@ export function headerOf(recording: Recording): string {
     })),
     profile: {
       seed,
-      settings: { interval: intervalOf(recording.ticksPerSecond), delay_ticks: recording.delayTicks },
-      peer: names.map((name) => ({ name })),
+      settings: {
+        protocol,
+        interval: intervalOf(recording.ticksPerSecond),
+        ...marginOf(protocol, recording.delayTicks),
+        catch_up: recording.catchUp,
+      },
+      peer: names.map((name, index) => (index === 0 && recording.hasDedicatedHost ? { name, plays: false } : { name })),
     },
     own_loop: { recorded: [player], by_wall_clocks: false },
   });
@@ -76,7 +99,7 @@ function isName(value: unknown): boolean {
 }
 
 function problemWith(recording: Recording): string | undefined {
-  const { game, version, player, players, name, seed, platform } = recording;
+  const { game, version, player, players, name, seed, platform, protocol, catchUp } = recording;
   if (!isCount(players, MAX_PLAYERS) || players < 2 || !isCount(player, players - 1)) {
     return `player ${player} of ${players}; give 2 to 16 players, counted from 0`;
   }
@@ -91,6 +114,12 @@ function problemWith(recording: Recording): string | undefined {
   }
   if (!isDelay(recording.delayTicks)) {
     return "delayTicks is out of range; give a whole number from 0 to 1000";
+  }
+  if (!PROTOCOLS.has(protocol)) {
+    return 'the protocol is unknown; give "strict" or "server"';
+  }
+  if (!WAYS_TO_CATCH_UP.has(catchUp) && !(isCount(catchUp, MAX_CATCH_UP_TICKS) && catchUp > 0)) {
+    return 'catchUp is unknown; give "smooth", "drain" or a whole number from 1 to 1000';
   }
   if (seed !== undefined && !isCount(seed)) {
     return "the seed is out of range; give a whole number from 0 to below 2^53";

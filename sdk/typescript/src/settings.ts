@@ -8,7 +8,7 @@ export interface NewSettings {
   readonly tick: number;
   /** The tick rate. */
   readonly ticksPerSecond: number;
-  /** The number of ticks between issuing a command and running it. */
+  /** The number of ticks between issuing a command and running it, or that a server's client buffers. */
   readonly delayTicks: number;
   /** The number of ticks between two comparisons of the players' states. Without it, keep the game's own. */
   readonly checkTicks?: number;

@@ -1,11 +1,11 @@
 // What each call writes to the capture, and which calls are refused.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import type { Recorder, Recording } from "../src";
-import { PACKAGE } from "./programs";
+import { PACKAGE, stepgauge, temporaryFolder } from "./programs";
 import { Scenario, parseLines } from "./scripted";
 
 const SETTINGS = { tick: 1, ticksPerSecond: 20, delayTicks: 5 };
@@ -43,6 +43,20 @@ test("a command's round trip and latency are counted from its issue", () => {
   recorder.commandRan(1, 7, 0);
   const [, delivered, own, others] = scenario.finish();
   assert.deepEqual([delivered?.round_trip_ns, own?.latency_ns, others?.latency_ns], [40 * MS, 100 * MS, undefined]);
+});
+
+test("a server-paced game records its buffer, in a capture that stepgauge reads", async (context) => {
+  const scenario = new Scenario({}, { player: 1, protocol: "server", catchUp: 4, hasDedicatedHost: true });
+  scenario.recorder.beginTick(0);
+  scenario.recorder.commandIssued(7, 3);
+  scenario.recorder.settingsApplied(SETTINGS);
+  assert.ok(scenario.finish().every((event) => !("target_tick" in event)));
+  const capture = join(temporaryFolder(context), "client.jsonl");
+  writeFileSync(capture, scenario.file);
+  const summary = await stepgauge(context, "report", capture, "--json").succeeds();
+  for (const part of [/"protocol": ?"server"/, /"catch_up": ?4/, /"plays": ?false/, /"buffer_ticks": ?5/]) {
+    assert.match(summary, part);
+  }
 });
 
 test("a hash is written as 16 hex digits, and a wrong one leaves the tick without", () => {
@@ -157,6 +171,8 @@ test("a recording or a link that cannot be used is refused at the start", () => 
     [{ game: "demo" }, /game's name/],
     [{ ticksPerSecond: 0 }, /ticksPerSecond/],
     [{ delayTicks: 1_001 }, /delayTicks/],
+    [{ protocol: "classic" as "strict" }, /protocol/],
+    [{ catchUp: 0 }, /catchUp/],
     [{ seed: -1 }, /seed/],
     [{ name: " " }, /1 to 64/],
     [{ name: "x".repeat(65) }, /1 to 64/],
