@@ -24,6 +24,11 @@ fn main() {
         let tuning = seconds(&format!("tune {setup} --duration 60s --intervals 30Hz,20ms,60Hz"), 2);
         println!("{setup:40}{tuning:6.1} s, as long as {:.0} of its runs one after another", tuning / minute);
     }
+    for (command, most) in [("sim", 1.0), ("tune", 30.0)] {
+        let took = seconds(&format!("{command} five-a-side"), 2);
+        println!("{:40}{took:6.2} s", format!("{command} five-a-side"));
+        assert!(took <= most, "{command} may take {most} s for a minute of 11 peers");
+    }
     for (input, most) in HARD_INPUTS {
         let tuning = seconds(&format!("tune tests/fixtures/faults/{input}"), 1);
         println!("{input:40}{tuning:6.1} s on one thread");
