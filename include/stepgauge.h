@@ -165,7 +165,7 @@ typedef struct StepgaugeRecording {
 // waits for the others' commands.
 typedef struct StepgaugeNetcode {
   // NULL or "strict" if every player waits for the others' commands. "server" if player 0 is a server that sets the
-  // pace; `delay_ticks` is then the number of ticks that a client buffers.
+  // pace; `delay_ticks` is then the number of ticks that a client buffers. "rollback" if players run ticks on a guess.
   const char *protocol;
   // How a server's client catches up: "smooth", "drain", or the most ticks that it runs in a frame, such as "3". NULL
   // stands for "smooth".
@@ -361,6 +361,14 @@ StepgaugeStatus stepgauge_recorder_adjust(struct StepgaugeRecorder *recorder, do
 // with or without commands, and not for a resend. Together with stepgauge_recorder_commands_arrived on the other
 // devices, this lets `stepgauge tune` answer for your own netcode.
 StepgaugeStatus stepgauge_recorder_commands_sent(struct StepgaugeRecorder *recorder, uint64_t tick);
+
+// Records that the game has loaded its state from before `tick`, to run that tick and the later ones again. Mark each
+// of those as usual: their new hashes and fields replace the earlier ones, and their time is the rollback's cost.
+StepgaugeStatus stepgauge_recorder_rollback(struct StepgaugeRecorder *recorder, uint64_t tick);
+
+// Records that all ticks up to `tick` are final. Only those are then compared between players. In a game that rolls
+// back, call it on every frame from the start of the match, after any rollback has run its ticks again.
+StepgaugeStatus stepgauge_recorder_confirm(struct StepgaugeRecorder *recorder, uint64_t tick);
 
 // Records that the game now holds all the commands of the other player `player` for `tick`. Call it for every tick and
 // every other player, where your loop takes the commands in.

@@ -78,6 +78,7 @@ type Stream = fn(Option<&str>, Option<&std::path::Path>, &Recording) -> Result<R
 const _: Stream = Recorder::stream;
 const _: fn(&Recorder) -> Option<String> = Recorder::stream_problem;
 const _: fn(&mut Recorder, u64) = Recorder::commands_sent;
+const _: [fn(&mut Recorder, u64); 2] = [Recorder::rollback, Recorder::confirm];
 const _: fn(&mut Recorder, usize, u64) = Recorder::commands_arrived;
 const _: [fn(&mut Recorder, usize, u64, usize); 2] = [Recorder::packet_sent, Recorder::packet_arrived];
 const _: fn(&mut Recorder, &str) = Recorder::mark;

@@ -19,6 +19,9 @@ named!(
     CommandLatency = "command_latency",
     PacketsPerSecond = "packets_per_second",
     DesyncDetection = "desync_detection",
+    RollbackTicks = "rollback_ticks",
+    /// The ticks that a rollback runs again have to fit in a frame. This is no key of the budget.
+    RollbackWork = "rollback_work",
 });
 
 /// The figures of a run, or of a choice of settings, that a profile's `[budget]` can limit. A figure that is not known
@@ -31,6 +34,8 @@ pub struct Costs {
     pub packets_per_second: Option<f64>,
     /// The longest that a desync can go unnoticed.
     pub desync_detection_ms: Option<f64>,
+    /// The 95th percentile of the depth of rollbacks, on the player where it is highest.
+    pub rollback_ticks_p95: Option<f64>,
 }
 
 /// One limit of a budget, beside the figure that it limits.
@@ -66,6 +71,7 @@ impl Costs {
                 budget.desync_detection.map(|most| most.0.as_ms()),
                 self.desync_detection_ms,
             ),
+            (Limit::RollbackTicks, budget.rollback_ticks.map(f64::from), self.rollback_ticks_p95),
         ];
         limits.into_iter().filter_map(|(limit, most, figure)| Some(Allowance { limit, most: most?, figure }))
     }
@@ -80,7 +86,13 @@ pub fn nominal_latency_ms(settings: &Settings) -> f64 {
 /// The longest that a desync can go unnoticed: the wait for the next check, plus the longest that the check's hash can
 /// take to arrive without causing a stall.
 pub fn desync_detection(settings: &Settings) -> Span {
-    settings.interval.exact().times(u64::from(settings.check_ticks + settings.margin_ticks() + 1)).rounded()
+    settings.interval.exact().times(u64::from(settings.check_ticks + ticks_for_a_hash(settings))).rounded()
+}
+
+/// The most ticks from running a tick until another peer has its hash. A tick that runs on a guess has to be confirmed
+/// before its hash is sent, and that hash may then be as late again.
+pub fn ticks_for_a_hash(settings: &Settings) -> u32 {
+    settings.margin_ticks() + 2 * settings.guessed_ticks() + 1
 }
 
 impl Summary {
@@ -107,6 +119,15 @@ impl Summary {
             command_latency_p95_ms: timed.reduce(f64::max).or(untimed),
             packets_per_second: packets.max().map(|most| most as f64 * 1e3 / self.duration_ms.max(1.0)),
             desync_detection_ms: worst_setting(|settings| desync_detection(settings).as_ms()),
+            rollback_ticks_p95: self.rollback_ticks_p95(),
         }
+    }
+
+    /// The 95th percentile of the depth of rollbacks, on the player where it is highest. It is 0 if nobody rolled back.
+    pub(crate) fn rollback_ticks_p95(&self) -> Option<f64> {
+        let players = self.peers.iter().filter(|peer| peer.plays && peer.speed.is_some());
+        players
+            .map(|peer| peer.stats(Quantity::RollbackTicks).map_or(0.0, |stats| stats.p95))
+            .reduce(f64::max)
     }
 }

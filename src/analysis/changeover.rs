@@ -34,7 +34,8 @@ impl Grace {
     /// longest gap of the previous segment.
     pub fn new(from_tick: Tick, old: &Settings, new: &Settings, longest_before: Span) -> Self {
         // A longer delay in the segment before cannot make this one wait for longer.
-        let mut ticks = u64::from(old.margin_ticks().min(new.margin_ticks())) + EXTRA_TICKS;
+        let mut ticks =
+            u64::from(old.margin_ticks().min(new.margin_ticks()) + new.guessed_ticks()) + EXTRA_TICKS;
         let resizes_buffer = new.protocol.description().is_server_paced() && old.margin() != new.margin();
         if resizes_buffer {
             ticks += ((old.margin() - new.margin()).max(Span::ZERO).0 / new.interval.span().0) as u64;

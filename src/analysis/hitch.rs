@@ -13,6 +13,7 @@ named!(
     Pacer = "pacer",
     Freeze = "freeze",
     Adjustment = "adjustment",
+    Rollback = "rollback",
 });
 
 impl Cause {
@@ -25,6 +26,7 @@ impl Cause {
             Self::Pacer => "the timer or display gave no frame in time",
             Self::Freeze => "the thread was not running",
             Self::Adjustment => "drift control asked for a longer interval",
+            Self::Rollback => "running ticks again took longer than the frame had",
         }
     }
 }
@@ -43,6 +45,8 @@ pub struct Gap {
     pub adjusted: Span,
     /// The time spent running ticks in the frame in which the gap began, up to and including the tick that began it.
     pub work: Span,
+    /// The part of `work` that went into running earlier ticks again.
+    pub rollback_work: Span,
     /// How late the most recent frame woke.
     pub late: Span,
     /// The time for which the peer's thread did not run at all.
@@ -64,12 +68,15 @@ impl Gap {
     pub fn cause(&self) -> Cause {
         let stalled = (self.held - self.away).max(Span::ZERO);
         let rest = self.excess() - self.away - stalled;
+        let time_for_work = self.interval.max(self.requested * 9 / 10);
         if self.away > stalled.max(rest) {
             Cause::Freeze
         } else if stalled > Span::ZERO && stalled >= rest {
             Cause::Network
-        } else if self.work > self.interval.max(self.requested * 9 / 10) {
+        } else if self.work - self.rollback_work > time_for_work {
             Cause::Work
+        } else if self.work > time_for_work {
+            Cause::Rollback
         } else if self.late <= rest / 2 && self.adjusted.max(self.requested - self.interval) >= rest / 2 {
             Cause::Adjustment
         } else {

@@ -47,7 +47,7 @@ impl Packet {
     pub fn is_late(&self, settings: &Settings, quickest: Span) -> bool {
         let unavoidable =
             if settings.protocol.description().is_server_paced() { quickest } else { Span::ZERO };
-        self.transit() > Some(unavoidable + settings.margin())
+        self.transit() > Some(unavoidable + settings.slack())
     }
 }
 

@@ -15,7 +15,7 @@ use super::transit::Transits;
 use crate::engine::protocol::Scheduling;
 use crate::formats::capture::{CaptureError, Header, Reader};
 use crate::model::event::{EndReason, Event, Kind};
-use crate::model::settings::{Change, Impairment, Settings};
+use crate::model::settings::{Change, Impairment, Protocol, Settings};
 use crate::model::units::{HOST, MAX_PEERS, PeerId, Tick, Time};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -159,7 +159,13 @@ impl Analysis {
 
     /// The charts that this run has, from top to bottom.
     pub fn charts(&self) -> Vec<&'static Chart> {
-        charts(self.header.profile.settings.protocol)
+        charts(self.protocol())
+    }
+
+    /// The run's protocol. A recorded game that confirms its ticks or rolls back has rollback, whatever it declares.
+    pub fn protocol(&self) -> Protocol {
+        let rolls_back = self.records.iter().any(|record| record.hashes.rolls_back());
+        if rolls_back { Protocol::Rollback } else { self.header.profile.settings.protocol }
     }
 
     pub fn segments(&self) -> &[Segment] {
@@ -187,6 +193,7 @@ impl Analysis {
         let previous_condition = self.records[peer].condition_log.now;
         let notes_before = self.records[peer].notes.len();
         let (time, point) = self.records[peer].add(event);
+        let has_final_hashes = self.take_final_hashes(peer, time);
         if let Some(timelines) = &mut self.command_timelines {
             timelines.add(event, time);
         }
@@ -241,9 +248,21 @@ impl Analysis {
         }
         if let Some(point) = point {
             self.tracks.push(peer, point);
+        }
+        if point.is_some() || has_final_hashes {
             self.compare_peers();
         }
         time
+    }
+
+    /// Passes on those of a peer's hashes that are final by `time`, and returns whether there were any.
+    fn take_final_hashes(&mut self, peer: PeerId, time: Time) -> bool {
+        let mut has_any = false;
+        while let Some((tick, hash)) = self.records[peer].hashes.pop_final() {
+            self.tracks.push_hash(peer, tick, time, hash);
+            has_any = true;
+        }
+        has_any
     }
 
     fn begin_segment(&mut self, from_tick: Tick, time: Time, settings: Settings, changes: &[Change]) {
@@ -294,6 +313,8 @@ impl Analysis {
     pub fn end(&mut self, reason: EndReason) {
         self.end = Some(reason);
         for peer in PeerId::all(self.records.len()) {
+            self.records[peer].hashes.decide();
+            self.take_final_hashes(peer, self.records[peer].reached);
             self.tracks.end(peer, self.records[peer].ended_unhindered());
         }
         self.compare_peers();

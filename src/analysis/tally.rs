@@ -35,6 +35,7 @@ pub struct Tally {
     /// The number of ticks that a client ran from its buffer, and how many of those ran in a burst.
     pub client_ticks: u64,
     pub fast_forwards: u64,
+    pub rollbacks: u64,
     /// The time by which hitches exceeded the interval.
     pub hitch_time: Span,
     /// The hitch time of each cause, indexed by `Cause as usize`.
@@ -87,6 +88,7 @@ impl Tally {
             (&mut self.hitches, other.hitches),
             (&mut self.client_ticks, other.client_ticks),
             (&mut self.fast_forwards, other.fast_forwards),
+            (&mut self.rollbacks, other.rollbacks),
             (&mut self.datagrams_due, other.datagrams_due),
             (&mut self.datagrams_received, other.datagrams_received),
         ];

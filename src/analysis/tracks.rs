@@ -21,8 +21,6 @@ pub struct Point {
     /// The sum of the intervals of all earlier ticks.
     pub game_time: Span,
     pub interval: Span,
-    /// The hash of the game's state after the tick.
-    pub hash: Option<Hash>,
     pub segment: usize,
     /// The stall that held up this tick, if there was one.
     pub wait: Option<Wait>,
@@ -49,7 +47,7 @@ pub struct LocalHitch {
 /// What a stalled peer was waiting for.
 #[derive(Clone, Copy, Debug)]
 pub enum Awaited {
-    /// The other peer's commands, which it sends `delay_ticks` before the tick that they are for.
+    /// The other peer's commands, which it sends `delay_ticks` before the tick that cannot run without them.
     Commands { delay_ticks: u32 },
     /// A check from the other peer, after none had come for at least `ticks` ticks.
     Checks { ticks: u64 },
@@ -91,8 +89,8 @@ struct Track {
     points: VecDeque<Point>,
     /// How many of `points`, from the front, have already been compared with the other peers' ticks to measure drift.
     placed: usize,
-    /// How many of `points` have had their hashes handed out for comparison.
-    compared: usize,
+    /// The final hashes that have not been handed out for comparison, each with its tick and the time that it was known.
+    hashes: VecDeque<(Tick, Time, Option<Hash>)>,
     /// Whether the peer's record has ended, so that no more points will come.
     ended: bool,
     /// Whether the peer's record ended properly, at a moment when the peer was not stalled.
@@ -149,7 +147,7 @@ pub struct Placed {
 /// The peers' hashes for one tick.
 pub struct TickHashes {
     pub tick: Tick,
-    /// When the first peer began the tick, on the common clock.
+    /// When the first peer had the tick's final state, on the common clock.
     pub time: Time,
     /// Each peer's hash. `None` for a peer that did not record one for this tick.
     pub hashes: [Option<Hash>; MAX_PEERS],
@@ -169,11 +167,16 @@ impl Tracks {
 
     /// The number of ticks that are buffered, over all peers.
     pub fn held(&self) -> usize {
-        self.by_peer.iter().map(|track| track.points.len()).sum()
+        self.by_peer.iter().map(|track| track.points.len().max(track.hashes.len())).sum()
     }
 
     pub fn push(&mut self, peer: PeerId, point: Point) {
         self.by_peer[peer].points.push_back(point);
+    }
+
+    /// Adds the hash of a peer's final state after `tick`, which was known at `time` on the common clock.
+    pub fn push_hash(&mut self, peer: PeerId, tick: Tick, time: Time, hash: Option<Hash>) {
+        self.by_peer[peer].hashes.push_back((tick, time, hash));
     }
 
     /// Notes that no more of a peer's ticks will come. `unhindered` says that its record ended properly, and not in a
@@ -274,9 +277,9 @@ impl Tracks {
         // What the host relays takes time to arrive, so its hitch may have ended just before the wait began.
         let mut stood_still = Span::ZERO;
         for point in points.range(points.partition_point(|point| point.time <= began - relay_time)..) {
-            if let Some(hitch) =
-                point.hitch.filter(|hitch| matches!(hitch.cause, Cause::Freeze | Cause::Work | Cause::Pacer))
-            {
+            if let Some(hitch) = point.hitch.filter(|hitch| {
+                matches!(hitch.cause, Cause::Freeze | Cause::Work | Cause::Rollback | Cause::Pacer)
+            }) {
                 stood_still +=
                     (point.time.min(ended) - (point.time - hitch.gap)).min(hitch.excess).max(Span::ZERO);
             }
@@ -331,16 +334,14 @@ impl Tracks {
 
     /// Takes the hashes of the next tick, once every peer's record has reached that tick or has ended.
     pub fn next_hashes(&mut self) -> Option<TickHashes> {
-        if !self.by_peer.iter().all(|track| track.ended || track.compared < track.points.len()) {
+        if !self.by_peer.iter().all(|track| track.ended || !track.hashes.is_empty()) {
             return None;
         }
-        let heads = self.by_peer.iter().filter_map(|track| track.points.get(track.compared));
-        let (tick, time) = heads.map(|point| (point.tick, point.time)).min()?;
+        let heads = self.by_peer.iter().filter_map(|track| track.hashes.front());
+        let (tick, time) = heads.map(|&(tick, time, _)| (tick, time)).min()?;
         let mut hashes = [None; MAX_PEERS];
         for (track, hash) in self.by_peer.iter_mut().zip(&mut hashes) {
-            let point = track.points.get(track.compared).filter(|point| point.tick == tick);
-            *hash = point.and_then(|point| point.hash);
-            track.compared += usize::from(point.is_some());
+            *hash = track.hashes.pop_front_if(|(of, ..)| *of == tick).and_then(|(.., hash)| hash);
         }
         Some(TickHashes { tick, time, hashes })
     }
@@ -355,10 +356,9 @@ impl Tracks {
         let oldest =
             self.by_peer.iter().map(still_to_place).min().unwrap_or(Tick::ZERO).saturating_sub(KEPT_TICKS);
         for track in &mut self.by_peer {
-            while track.placed.min(track.compared) > 1 && track.points[0].tick < oldest {
+            while track.placed > 1 && track.points[0].tick < oldest {
                 track.points.pop_front();
                 track.placed -= 1;
-                track.compared -= 1;
             }
         }
     }

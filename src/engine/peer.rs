@@ -183,7 +183,7 @@ impl<G: Rules> Peer<G> {
         self.main_loop.deadline(&self.stepper).min(next).max(self.stepper.free_at)
     }
 
-    /// Does the work that is due, which is at most one tick. `clock` is read again after a tick, to measure its cost.
+    /// Does the work that is due, which is at most one new tick. `clock` is read again after each tick, to measure its cost.
     pub fn handle_wake(&mut self, clock: impl Fn() -> Time) {
         let now = clock();
         self.notice_oversleep(now);
@@ -415,15 +415,16 @@ impl<G: Rules> Peer<G> {
         }
     }
 
-    /// Records the game's states around a desync, once this peer has run the ticks in question.
+    /// Records the game's states around a desync, once this peer has the final states of the ticks in question.
     fn report_mismatch(&mut self, now: Time) {
         if let Some(Divergence { tick, is_recorded: false }) = self.divergence
-            && tick < self.stepper.tick
+            && tick < self.stepper.history.end()
         {
             self.divergence = Some(Divergence { tick, is_recorded: true });
             self.report_snapshots(now, tick.saturating_sub(1));
         }
-        let Some(mismatch) = self.main_loop.mismatch().filter(|found| found.to < self.stepper.tick) else {
+        let Some(mismatch) = self.main_loop.mismatch().filter(|found| found.to < self.stepper.history.end())
+        else {
             return;
         };
         if !self.mismatch_reported {

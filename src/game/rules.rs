@@ -37,6 +37,9 @@ pub trait Rules {
     /// Appends the whole game state to `out`. The engine hashes these bytes, and keeps them as a snapshot.
     fn save(&self, out: &mut Vec<u8>);
 
+    /// Goes back to `saved`, which `save` wrote just before `tick`. The tick before that had the length `last_interval`.
+    fn load(&mut self, saved: &[u8], tick: Tick, last_interval: Interval);
+
     /// Returns the name and exact value of each field in `saved`, a state that `save` wrote.
     fn fields(&self, saved: &[u8]) -> Vec<(String, String)>;
 

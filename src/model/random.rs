@@ -12,6 +12,8 @@ pub enum Purpose {
     Commands(PeerId),
     /// The jitter, loss and duplication in one direction of a link.
     Link { from: PeerId, to: PeerId },
+    /// The class of a population that a peer belongs to.
+    Class(PeerId),
 }
 
 /// A stream of random numbers that depends only on a seed and a [`Purpose`].
@@ -23,6 +25,7 @@ impl Random {
         stream.set_stream(match purpose {
             Purpose::Commands(peer) => peer.0 as u64,
             Purpose::Link { from, to } => 1 << 16 | (from.0 as u64) << 8 | to.0 as u64,
+            Purpose::Class(peer) => 2 << 16 | peer.0 as u64,
         });
         Self(stream)
     }

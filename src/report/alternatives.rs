@@ -1,7 +1,7 @@
-//! Sets the results of tuning for several transports side by side.
+//! Sets the results of tuning for several protocols or transports side by side.
 
 use super::plot::Tone;
-use super::{figure, terminal};
+use super::{figure, population, terminal};
 use crate::model::units::text::printable;
 use crate::tools::tune::{Alternative, InconclusiveKind, Tuning, Verdict};
 
@@ -12,8 +12,33 @@ pub const CAPTION: &str = "Each at its best, simulated. Figures are of the worst
 /// Two mean latencies that differ by less than this share are called the same.
 const SAME_LATENCY: f64 = 0.03;
 
-fn name(alternative: &Alternative) -> String {
-    format!("{} over {}", alternative.protocol, alternative.transport)
+pub fn name(alternative: &Alternative) -> String {
+    match alternative.protocol.description().has_its_own_connection() {
+        true => alternative.protocol.to_string(),
+        false => format!("{} over {}", alternative.protocol, alternative.transport),
+    }
+}
+
+/// Says in a sentence or two how the game would feel under this alternative. `None` if the simulation cannot tell.
+pub fn what_a_player_notices(alternative: &Alternative) -> Option<String> {
+    let Alternative { check, recommended, .. } = alternative;
+    let protocol = alternative.protocol.description();
+    let latency_ms = check.command_latency_ms.filter(|_| !has_no_answer(alternative))?;
+    let rest = match check.rollbacks_per_second.zip(check.rollback_ticks_p95) {
+        Some((rate, depth)) if depth > 0.0 => format!(
+            "What the others do is corrected {rate:.1} times a second, by jumps of up to {:.0} ms.",
+            depth * recommended.interval.span().as_ms()
+        ),
+        Some(_) => "Nothing has to be corrected, unless the link gets worse.".into(),
+        None if protocol.is_server_paced() => {
+            "A player whose link falters hitches alone, and then catches up.".into()
+        }
+        None if protocol.untunable_flaws.is_some() => {
+            "Commands that cross can jam or desync the game.".into()
+        }
+        None => "When one player's link falters, everyone waits.".into(),
+    };
+    Some(format!("A player's own command shows after {latency_ms:.0} ms. {rest}"))
 }
 
 /// Whether the model is known to be wrong for this alternative, so that its figures would mislead.
@@ -33,7 +58,9 @@ pub fn table(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
             figure::percent(check.hitch_share),
             figure::percent(check.hitch_time_share),
             figure::fixed(check.bytes_per_second, 0),
-            format!("{} of {}", check.smooth_runs, check.runs),
+            alternative
+                .smooth_share
+                .map_or(format!("{} of {}", check.smooth_runs, check.runs), population::percent),
         ];
         let figures =
             figures.map(|text| if has_no_answer(alternative) { figure::NO_DATA.into() } else { text });
@@ -48,14 +75,13 @@ pub fn table(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
         .collect()
 }
 
-/// Says which alternative is the quickest of those that meet the limits, and why each of the others does not meet them.
-/// `reason` explains a verdict.
-pub fn sentences(tuning: &Tuning, reason: impl Fn(&Tuning) -> Option<String>) -> Vec<String> {
+/// Says which alternative is the quickest of those that meet the limits. `None` unless at least two do.
+pub fn ranking(tuning: &Tuning) -> Option<String> {
     let mut meeting: Vec<_> =
         tuning.alternatives.iter().filter(|each| each.verdict == Verdict::Meets).collect();
     let latency = |each: &Alternative| each.check.command_latency_ms.unwrap_or(f64::INFINITY);
     meeting.sort_by(|a, b| latency(a).total_cmp(&latency(b)));
-    let ranking = match &meeting[..] {
+    match &meeting[..] {
         [best, next, ..] if latency(next) - latency(best) < SAME_LATENCY * latency(best) => Some(format!(
             "The quickest are {} and {}, which are too close to tell apart.",
             name(best),
@@ -68,12 +94,22 @@ pub fn sentences(tuning: &Tuning, reason: impl Fn(&Tuning) -> Option<String>) ->
             name(next)
         )),
         _ => None,
-    };
+    }
+}
+
+/// Gives the [`ranking`], what a player would notice under each protocol, and why any alternative misses the limits.
+/// `reason` explains a verdict.
+pub fn sentences(tuning: &Tuning, reason: impl Fn(&Tuning) -> Option<String>) -> Vec<String> {
     let troubles = tuning
         .alternatives
         .iter()
         .filter_map(|each| Some(format!("For {}: {}", name(each), reason(&each.tuning)?)));
-    ranking.into_iter().chain(troubles).collect()
+    let has_several_protocols =
+        tuning.alternatives.windows(2).any(|pair| pair[0].protocol != pair[1].protocol);
+    let notices = tuning.alternatives.iter().filter(|_| has_several_protocols);
+    let notices =
+        notices.filter_map(|each| Some(format!("Under {}: {}", name(each), what_a_player_notices(each)?)));
+    ranking(tuning).into_iter().chain(notices).chain(troubles).collect()
 }
 
 /// Formats the alternatives for the terminal. The text is empty if there are none.

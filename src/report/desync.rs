@@ -3,7 +3,7 @@
 use super::{terminal, words};
 use crate::formats::profile::toml_text;
 use crate::model::units::text::printable;
-use crate::tools::desync::{Diff, Replay, Shrunk, Soak};
+use crate::tools::desync::{ClassTally, Diff, Replay, Shrunk, Soak};
 
 /// Joins lines with newlines, escaping any control characters in them.
 fn lines(lines: Vec<String>) -> String {
@@ -162,6 +162,15 @@ pub fn soak(soak: &Soak) -> String {
     );
     if let Some(missed) = soak.missed_requirements {
         head += &format!(" Matches that missed what --require asks for: {missed}.");
+    }
+    if !soak.classes.is_empty() {
+        let percent = |share: Option<f64>| super::figure::percent(share);
+        let row = |class: &ClassTally| {
+            vec![class.name.clone(), class.players.to_string(), percent(Some(class.smooth_share))]
+        };
+        let heads = ["class", "players", "their matches that were smooth"].map(String::from).to_vec();
+        let table = terminal::table(1, [heads].into_iter().chain(soak.classes.iter().map(row)));
+        head += &format!(" Smooth matches: {}.\n\n{table}", percent(soak.smooth_share));
     }
     let rows = soak.causes.iter().map(|group| {
         let seeds = list(group.failures.iter().take(5).map(|failure| failure.seed.to_string()))

@@ -18,7 +18,7 @@ fn or_blank(value: Option<impl ToString>) -> String {
 }
 
 /// Every column that the frontier's table has under some protocol.
-const COLUMNS: [Column; 15] = [
+const COLUMNS: [Column; 18] = [
     ("interval", |point| point.interval.to_string()),
     ("delay", |point| point.delay_ticks.to_string()),
     ("buffer", |point| or_blank(point.buffer_ticks)),
@@ -31,6 +31,9 @@ const COLUMNS: [Column; 15] = [
     ("hitches", |point| figure::percent(point.hitch_share)),
     ("of time", |point| figure::percent(point.hitch_time_share)),
     ("fast-forwards", |point| figure::percent(point.fast_forward_share)),
+    ("rollbacks/s", |point| or_blank(point.rollbacks_per_second.map(|rate| figure::fixed(rate, 1)))),
+    ("depth p95", |point| or_blank(point.rollback_ticks_p95)),
+    ("of a frame", |point| figure::percent(point.rollback_frame_share)),
     ("packets/s", |point| figure::fixed(point.packets_per_second, 0)),
     ("bytes/s", |point| figure::fixed(point.bytes_per_second, 0)),
     ("smooth runs", |point| format!("{} of {}", point.smooth_runs, point.runs)),
@@ -43,8 +46,10 @@ pub fn table(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
     let of_the_others = |column: &&Column| {
         !matches!(column.0, "buffer" | "redundancy" | "catch-up" | "fast-forwards" | "bytes/s")
     };
+    let rolls_back = tuning.recommended.protocol.description().rolls_back;
     let columns: Vec<_> = COLUMNS
         .iter()
+        .filter(|column| rolls_back || !matches!(column.0, "rollbacks/s" | "depth p95" | "of a frame"))
         .filter(|column| if is_server_paced { of_the_server(column) } else { of_the_others(column) })
         .collect();
     let row = |point: &Point| {

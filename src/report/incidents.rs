@@ -151,6 +151,12 @@ fn why(analysis: &Analysis, incident: &Incident) -> String {
         }
         Cause::Freeze => format!("The thread of {origin} did not run{rest}."),
         Cause::Work => format!("A frame's work took {} on {origin}{rest}.", ms(hitch.gap.work)),
+        Cause::Rollback => {
+            format!(
+                "Running ticks again after a wrong guess took {} on {origin}{rest}.",
+                ms(hitch.gap.rollback_work)
+            )
+        }
         Cause::Pacer if analysis.header().has_own_netcode() => format!(
             "The loop of {origin} began no tick for {}, with no stall or slow tick recorded{rest}.",
             ms(hitch.gap.length)
@@ -178,6 +184,7 @@ fn remedy(incident: &Incident) -> Option<String> {
         (None, Cause::Freeze | Cause::Work | Cause::Pacer) => {
             Some(format!("No {setting} would have prevented it."))
         }
+        (None, Cause::Rollback) => Some("A longer command delay makes rollbacks shallower.".into()),
         (None, Cause::Network | Cause::Peer | Cause::Adjustment) => None,
     }
 }

@@ -11,6 +11,7 @@ pub mod frontier;
 pub mod html;
 pub mod incidents;
 pub mod plot;
+pub mod population;
 pub mod probe;
 pub mod range;
 mod remedy;

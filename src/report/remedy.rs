@@ -55,7 +55,7 @@ fn for_speed(tuning: &Tuning, roughest: &PeerSummary) -> Option<String> {
 fn for_hitches(tuning: &Tuning, roughest: &PeerSummary) -> Option<String> {
     let name = &roughest.name;
     Some(match roughest.main_cause? {
-        Cause::Work => for_work(tuning, roughest),
+        Cause::Work | Cause::Rollback => for_work(tuning, roughest),
         Cause::Pacer => format!("a steadier timer or display on {name}, or a longer interval,"),
         Cause::Freeze => format!("finding what stops the thread on {name}"),
         Cause::Adjustment => "an interval that every display keeps evenly, or gentler drift control,".into(),

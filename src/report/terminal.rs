@@ -37,8 +37,10 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
         row(label, &|peer| if peer.has(field) { cell(peer) } else { figure::NO_DATA.into() })
     };
     let row_from_table = |metric: Figure| match metric.row().source {
-        _ if metric == Figure::FastForwardShare
-            && peers.iter().all(|peer| peer.fast_forward_share.is_none()) =>
+        // Only some protocols have these.
+        FigureSource::Summary(read)
+            if matches!(metric, Figure::FastForwardShare | Figure::RollbacksPerSecond)
+                && peers.iter().all(|peer| read(peer, &peer.measured()).is_none()) =>
         {
             Vec::new()
         }
@@ -64,6 +66,7 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
         row("longest gap", &|peer| figure::ms(peer.longest_gap_ms)),
         row_from_table(Figure::StallShare),
         row_from_table(Figure::FastForwardShare),
+        row_from_table(Figure::RollbacksPerSecond),
         row_of(Field::Slowdowns, "slowdowns / speedups", |peer| {
             format!("{} / {}", peer.slowdowns, peer.speedups)
         }),
@@ -83,6 +86,9 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
             peer.telemetry_bytes_sent.map_or(figure::NO_DATA.into(), |sent| sent.to_string())
         };
         rows.insert(rows.len() - 4, row("telemetry bytes sent, whole run", &bytes));
+    }
+    if peers.iter().any(|peer| peer.class.is_some()) {
+        rows.insert(3, row("class", &|peer| peer.class.clone().unwrap_or("none".into())));
     }
     if peers.iter().any(|peer| !peer.planted.is_empty()) {
         rows.insert(
@@ -132,8 +138,7 @@ pub fn stats_rows<P>(
 ) -> Vec<Vec<String>> {
     let mut rows = vec![["", "peer"].into_iter().chain(figure::STATS).map(String::from).collect()];
     for quantity in Quantity::of_a_run() {
-        // Few runs can measure one-way delay, so its absence is not worth a row.
-        if quantity == Quantity::OneWay && peers.iter().all(|peer| stats(peer, quantity).is_none()) {
+        if quantity.is_special() && peers.iter().all(|peer| stats(peer, quantity).is_none()) {
             continue;
         }
         for (place, peer) in peers.iter().enumerate() {

@@ -1,9 +1,10 @@
 //! Presents the result of `tune` as sentences, shared by the terminal, HTML and the app.
 
-use super::{alternatives, figure, frontier, remedy, terminal, verdict, words};
+use super::{alternatives, figure, frontier, population, remedy, terminal, verdict, words};
 use crate::analysis::Quantity;
 use crate::analysis::{Flaw, Limit, Summary};
 use crate::engine::protocol::{Margin, Stalls};
+use crate::formats::profile::Class;
 use crate::model::units::text::printable;
 use crate::model::wording::counted;
 use crate::tools::tune::{Calibration, Figures, InconclusiveKind, Netcode, Point, Tuning, Verdict};
@@ -58,6 +59,24 @@ fn missed_limit(tuning: &Tuning, limit: Limit) -> String {
     let budget = tuning.profile.budget;
     let check = &tuning.check;
     match limit {
+        Limit::Smoothness if let Some(population) = &tuning.population => {
+            let trouble = trouble(&tuning.predicted);
+            format!(
+                "No {} that was tried makes {} of the matches smooth. In a typical one that is not, {}",
+                tuning.recommended.margin_setting().name(),
+                population::percent(population.smooth_matches),
+                trouble.strip_prefix("Not smooth: ").unwrap_or(&trouble)
+            )
+        }
+        Limit::RollbackTicks => format!(
+            "Rollbacks go back {:.0} ticks at p95, and the budget is {}.",
+            check.rollback_ticks_p95.unwrap_or_default(),
+            budget.rollback_ticks.unwrap_or_default()
+        ),
+        Limit::RollbackWork => format!(
+            "A tick and a rollback of the 95th percentile take {} of a frame.",
+            figure::percent(check.rollback_frame_share)
+        ),
         Limit::Smoothness => {
             let is_only_extrapolated = |point: &Point| point.extrapolated && point.smooth_runs == point.runs;
             let which =
@@ -182,16 +201,30 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
         ),
         Netcode::Recorded => ("the game's own netcode".into(), String::new()),
     };
-    lines.extend([
-        format!(
-            "Simulated{whose} smooth on {} of {} seeds{unseen}, each a run of {:.0} s under {netcode}.",
-            check.smooth_runs,
-            check.runs,
-            tuning.predicted.duration_ms / 1e3
+    let seconds = tuning.predicted.duration_ms / 1e3;
+    let smooth = match &tuning.population {
+        Some(population) => population::share_in_words(population, seconds),
+        None => format!(
+            "smooth on {} of {} seeds{unseen}, each a run of {seconds:.0} s",
+            check.smooth_runs, check.runs
         ),
+    };
+    lines.extend([
+        format!("Simulated{whose} {smooth} under {netcode}."),
         format!("{latency}. Hitches are {} of gaps{packets}.", figure::percent(check.hitch_share)),
     ]);
+    if let Some(((rate, depth), load)) =
+        check.rollbacks_per_second.zip(check.rollback_ticks_p95).zip(check.rollback_frame_share)
+    {
+        lines.push(format!(
+            "There are {rate:.1} rollbacks a second. At p95 one goes back {}, and takes {} of a frame together with the new tick.",
+            counted(depth as u64, "tick"),
+            figure::percent(Some(load))
+        ));
+    }
+    let classes: Vec<_> = tuning.profile.population.iter().map(Class::describe).collect();
     lines.push(match &tuning.predicted.models[..] {
+        _ if tuning.population.is_some() => format!("Classes: {}.", classes.join("; ")),
         [] => "The link and devices are as the profile describes them, and were not measured.".into(),
         models => format!("Models: {}.", models.join("; ")),
     });
@@ -244,7 +277,7 @@ fn excessive_delay(tuning: &Tuning) -> Option<String> {
     let margin = tuning.recommended.margin_setting().short_name();
     let delay_only_spares_waits =
         tuning.recommended.protocol.description().stalls != Stalls::AfterMissedChecks;
-    (delay_only_spares_waits && delay > 2.0 * usual + 4.0 * interval + 100.0).then(|| {
+    (delay_only_spares_waits && tuning.population.is_none() && delay > 2.0 * usual + 4.0 * interval + 100.0).then(|| {
         format!(
             "The {margin} of {delay:.0} ms is far more than the link usually needs: 95% of round trips take under \
              {usual:.0} ms. It hides something else, such as an outage, a long burst, a freeze, a late start or \
@@ -278,7 +311,10 @@ pub fn text(tuning: &Tuning) -> String {
         lines([vec![verdict(tuning)], evidence(tuning)].concat()),
         lines(caveats(tuning)),
         alternatives::text(tuning, reason),
-        format!("{}\n{table}", frontier::CAPTION),
+        match &tuning.population {
+            Some(population) => population::text(tuning, population),
+            None => format!("{}\n{table}", frontier::CAPTION),
+        },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
@@ -290,6 +326,7 @@ pub fn json(tuning: &Tuning) -> serde_json::Value {
     document["cannot_be_tuned_away"] = cannot_be_tuned_away(tuning).into();
     for (index, each) in tuning.alternatives.iter().enumerate() {
         document["alternatives"][index]["reason"] = reason(&each.tuning).into();
+        document["alternatives"][index]["player_notices"] = alternatives::what_a_player_notices(each).into();
     }
     for (index, each) in tuning.rejected.iter().enumerate() {
         document["rejected"][index]["reason"] = trouble(&each.run).into();

@@ -223,6 +223,13 @@ pub fn over_budget(Allowance { limit, most, figure }: Allowance) -> String {
                 figure.unwrap_or_default()
             )
         }
+        Limit::RollbackTicks => {
+            format!(
+                "rollbacks go back {:.0} ticks at p95, and the budget is {most}",
+                figure.unwrap_or_default()
+            )
+        }
+        Limit::RollbackWork => "a rollback's work does not fit in a frame".into(),
         Limit::DesyncDetection => {
             format!("a desync can take {} to show, and the budget is {most} ms", figure::ms(figure))
         }

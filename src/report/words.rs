@@ -111,6 +111,9 @@ pub fn settings(settings: &Settings) -> String {
     };
     let margin = settings.margin_in_words();
     let mut text = format!("{protocol}{over}, interval {interval}, {margin}, check every {check_ticks}");
+    if protocol.description().rolls_back {
+        text += &format!(", window {}", settings.window_ticks);
+    }
     if !protocol.description().is_server_paced() {
         text += &format!(", drift control {drift_control}");
     } else if settings.transport.is_reliable() {

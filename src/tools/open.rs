@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::timing_profile::{Gatherer, NoSuchSegment, TimingProfile};
 use crate::formats::capture::{self, CaptureError, Header, Reader};
-use crate::formats::profile::{ProfileError, Source};
+use crate::formats::profile::{Profile, ProfileError, Source};
 use crate::model::units::Span;
 use crate::model::units::text::printable;
 use crate::tools::archive;
@@ -63,7 +63,36 @@ pub fn profile_source(path: &Path) -> Result<Source, InputError> {
         return Ok(Source::built_in(&path.to_string_lossy())?);
     }
     let (label, file) = open(path)?;
-    Ok(Source::read(&label, file)?)
+    Ok(beside(path, Source::read(&label, file)?))
+}
+
+/// Lets `source`, which was read from `path`, name the files beside it.
+fn beside(path: &Path, source: Source) -> Source {
+    let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+    source.with_files(move |name| {
+        // Without this, a profile that names itself would be read for ever.
+        let alone = |source: Source| Source::from_text(name, source.text());
+        profile_in(&folder.join(name), alone, &mut Vec::new()).map_err(|error| error.to_string())
+    })
+}
+
+/// Reads a profile from a profile file, or derives one from a capture or a log. The text of a profile file is passed
+/// through `prepare` first.
+pub fn profile_in(
+    path: &Path,
+    prepare: impl FnOnce(Source) -> Source,
+    warnings: &mut Vec<String>,
+) -> Result<Profile, InputError> {
+    must_exist(path)?;
+    match Document::open(path, None)? {
+        Document::Profile(source) => Ok(prepare(source).parse(&[])?),
+        other => {
+            let no_run = || InputError::unfit(path, "it has no run; give a capture or a log");
+            let run = other.load(path, Scope::default())?.ok_or_else(no_run)?;
+            warnings.extend(run.warnings);
+            Ok(run.timing.profile)
+        }
+    }
 }
 
 /// Opens a capture, and returns its header and a reader of its events.
@@ -176,7 +205,7 @@ impl Document {
             let (header, reader) = read_capture(path, &label, Cursor::new(head).chain(file))?;
             return Ok(Some(Self::Capture(Box::new(header), Box::new(reader))));
         }
-        let source = Source::read(&label, head.as_slice());
+        let source = Source::read(&label, head.as_slice()).map(|source| beside(path, source));
         let is_called_toml = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
         if source.as_ref().is_ok_and(Source::has_keys) {
             return Ok(Some(Self::Profile(source?)));

@@ -78,6 +78,10 @@ fn json_keys(folder: &Path, names: &mut BTreeSet<String>) {
         ("compare good.jsonl good.jsonl", 0),
         ("tune pair --intervals 30Hz --duration 20s", 0),
         ("tune wechat --intervals 30Hz --duration 10s --transports udp", 0),
+        ("tune rollback --intervals 30Hz --duration 10s --protocols rollback", 0),
+        ("tune mixed-players --intervals 10Hz --duration 8s --set budget.smooth_matches=50%", 0),
+        ("sim mixed-players --duration 3s --matches 2", 0),
+        ("sim mixed-players --duration 3s --set settings.protocol=rollback", 0),
         ("tune resending-game.jsonl.gz --intervals 30Hz", 2),
         ("sim mobile --duration 10s --set settings.delay_ticks=2 --out rough.jsonl", 0),
         ("explain rough.jsonl", 0),
@@ -108,6 +112,7 @@ fn profile_keys(folder: &Path, names: &mut BTreeSet<String>) {
         "[[event]]",
         "[[fault]]",
         "[[peer]]",
+        "[[population]]",
     ];
     let values = [
         "settings.protocol",

@@ -36,3 +36,37 @@ fn a_ping_log_is_planned_for_in_its_worse_direction() {
     assert!((5..=6).contains(&tuning["recommended"]["delay_ticks"].as_u64().unwrap()), "{}", tuning["check"]);
     assert_eq!(tuning["even_split_delay_ticks"], 3);
 }
+
+#[test]
+fn a_population_takes_a_class_from_a_file_beside_it_and_writes_its_table_as_json() {
+    let folder = tempfile::tempdir().unwrap();
+    let (here, beside) = (folder.path(), folder.path().join("profiles"));
+    std::fs::create_dir(&beside).unwrap();
+    let classes = "duration = '6s'\nwarmup = '1s'\nsettings.interval = '100ms'\n[[population]]\nshare = '80%'\n\
+                   [[population]]\nname = 'far'\nshare = '20%'\nfrom = 'far.toml'";
+    std::fs::write(beside.join("all.toml"), classes).unwrap();
+    let missing = run(here, "tune profiles/all.toml", 2).1;
+    assert!(
+        missing.contains("line 9: population.far.from") && missing.contains("far.toml: cannot read it"),
+        "{missing}"
+    );
+    std::fs::write(beside.join("far.toml"), classes).unwrap();
+    assert!(run(here, "sim profiles/all.toml", 2).1.contains("cannot refer to other files"));
+
+    std::fs::write(beside.join("far.toml"), "link.delay = '290ms'").unwrap();
+    let text = run(here, "tune profiles/all.toml --intervals 100ms --out table.json --html page.html", 0).0;
+    assert!(
+        text.contains("command delay of 3 ticks") && text.contains("96.0% of matches are smooth"),
+        "{text}"
+    );
+    let table = json(&std::fs::read_to_string(here.join("table.json")).unwrap());
+    let last = &table["by_round_trip"][2];
+    assert_eq!(
+        (last["up_to_ms"].as_f64(), last["settings"]["delay_ticks"].as_u64()),
+        (Some(1_160.0), Some(6))
+    );
+    assert!(std::fs::read_to_string(here.join("page.html")).unwrap().contains("The population"));
+    let soak =
+        json(&run(here, "sim profiles/all.toml --matches 300 --set settings.delay_ticks=3 --json", 0).0);
+    assert!((0.92..0.99).contains(&soak["smooth_share"].as_f64().unwrap()), "{soak}");
+}

@@ -107,7 +107,8 @@ impl Group {
         // delay it would have sent them at the start.
         let for_the_packets =
             ways.iter().filter_map(|way| packets::slowest_way(way)).map(|took| first.ticks_in(took));
-        for_the_rest.chain(for_the_packets).chain([for_the_first]).max()
+        let before_a_stall = for_the_rest.chain(for_the_packets).chain([for_the_first]).max()?;
+        Some(before_a_stall.saturating_sub(first.settings.guessed_ticks()))
     }
 
     pub fn to_incident(&self, analysis: &Analysis) -> Incident {
@@ -122,7 +123,7 @@ impl Group {
         let waiting_for = match self.cause {
             Cause::Network => packets.as_deref().and_then(packets::most_troubled_sender).or(first_awaited),
             Cause::Peer => first_awaited,
-            Cause::Work | Cause::Pacer | Cause::Freeze | Cause::Adjustment => {
+            Cause::Work | Cause::Rollback | Cause::Pacer | Cause::Freeze | Cause::Adjustment => {
                 first_awaited.map(|_| origin.peer)
             }
         };
@@ -143,7 +144,7 @@ impl Group {
                 .filter(|_| !first.is_server_paced() || !first.settings.has_automatic_margin()),
             delay_ticks_needed: self.delay_ticks_needed(&waits, &ways),
             link_too_slow: (ways.iter().filter_map(|way| packets::quickest_way(way)).max())
-                .filter(|&quickest| quickest > first.settings.margin() && !first.is_server_paced()),
+                .filter(|&quickest| quickest > first.settings.slack() && !first.is_server_paced()),
             is_in_warmup: warmup > Span::ZERO
                 && self.members.iter().all(|member| began_in_warmup(member) && !member.is_unfinished),
             is_unfinished: self.members.iter().any(|member| member.is_unfinished),

@@ -31,7 +31,7 @@ impl Member {
     /// Whether the hitch may only be the echo of an earlier one: the awaited commands were sent late, and then came
     /// within the command delay.
     pub fn is_an_echo(&self) -> bool {
-        let came_in_time = |wait: Delivery| wait.took().is_some_and(|took| took <= self.settings.margin());
+        let came_in_time = |wait: Delivery| wait.took().is_some_and(|took| took <= self.settings.slack());
         self.hitch.cause == Cause::Peer || (!self.is_server_paced() && self.wait().is_some_and(came_in_time))
     }
 
@@ -42,7 +42,7 @@ impl Member {
 
     /// How long after this hitch has ended its echo may begin.
     pub fn reach(&self) -> Span {
-        self.settings.margin() + self.settings.interval.span() * 2
+        self.settings.slack() + self.settings.interval.span() * 2
     }
 
     pub fn ticks_in(&self, span: Span) -> u32 {

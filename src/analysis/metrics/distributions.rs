@@ -255,6 +255,51 @@ metric_table! {
             tail_tolerance: None,
             max_tolerance: None,
         },
+        /// How many ticks a rollback runs again.
+        RollbackTicks = "rollback_ticks" => DistributionRow {
+            label: "rollback depth",
+            unit: Unit::Ticks,
+            better: Better::Lower,
+            is_measured_in_runs: true,
+            chart: Some(Chart {
+                position: 6,
+                applies_to: |protocol| protocol.rolls_back,
+                title: "Rollback depth",
+                short_title: "Depth",
+                legend: "markers: the ticks that each rollback ran again",
+                line: Line::Of(Quantity::RollbackTicks),
+                markers: Some((Line::Of(Quantity::RollbackTicks), "rollback")),
+                guides: Guides::Zero,
+                smallest_range: 0.0..4.0,
+                waiting_for: "No peer has rolled back here",
+            }),
+            // The phase between the peers' ticks can move it by one.
+            median_tolerance: Some(Tolerance::units(0.0, 1.0)),
+            tail_tolerance: Some(Tolerance::units(0.0, 1.0)),
+            max_tolerance: None,
+        },
+        /// How long a rollback takes to run its ticks again.
+        RollbackWork = "rollback_work_ms" => DistributionRow {
+            label: "rollback cost",
+            unit: Unit::Ms,
+            better: Better::Lower,
+            is_measured_in_runs: true,
+            chart: Some(Chart {
+                position: 7,
+                applies_to: |protocol| protocol.rolls_back,
+                title: "Rollback cost",
+                short_title: "Cost",
+                legend: "markers: the time that each rollback took",
+                line: Line::Of(Quantity::RollbackWork),
+                markers: Some((Line::Of(Quantity::RollbackWork), "rollback")),
+                guides: Guides::Zero,
+                smallest_range: 0.0..1.0,
+                waiting_for: "No rollback has been timed here",
+            }),
+            median_tolerance: Some(Tolerance::ticks(0.25, 0.1)),
+            tail_tolerance: Some(Tolerance::ticks(0.25, 0.25)),
+            max_tolerance: None,
+        },
         /// How long a packet has to wait until the link can next carry one. It comes only from an imported trace of a
         /// link's capacity, such as Mahimahi's.
         LinkWait = "link_wait_ms" => DistributionRow {
@@ -274,6 +319,11 @@ impl Quantity {
     /// The metrics that a run measures, in the order in which they are printed.
     pub fn of_a_run() -> impl Iterator<Item = Self> {
         Self::ALL.iter().copied().filter(|quantity| quantity.row().is_measured_in_runs)
+    }
+
+    /// Whether only some kinds of run can have the metric, so that a table need not point out its absence.
+    pub fn is_special(self) -> bool {
+        matches!(self, Self::OneWay | Self::BufferedTicks | Self::RollbackTicks | Self::RollbackWork)
     }
 
     /// The metric's key without the unit at its end, such as `round_trip` for `round_trip_ms`.

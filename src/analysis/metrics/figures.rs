@@ -89,6 +89,15 @@ metric_table! {
             source: FigureSource::Summary(|_, smoothness| smoothness.fast_forward_share),
             tolerance: Some(SHARE_TOLERANCE),
         },
+        /// How often the peer went back to run ticks again.
+        RollbacksPerSecond = "rollbacks_per_second" => FigureRow {
+            label: "rollbacks a second",
+            unit: Unit::Plain,
+            better: Better::Lower,
+            source: FigureSource::Summary(|peer, _| peer.rollbacks_per_second),
+            // It follows how often the other players act, which says nothing of the build.
+            tolerance: None,
+        },
         /// The share of the datagrams sent to this peer that did not arrive.
         LossShare = "loss_share" => FigureRow {
             label: "loss, incoming",

@@ -9,7 +9,7 @@ use crate::analysis::tracks::Point;
 use crate::engine::pacer::Pace;
 use crate::engine::protocol::Stalls;
 use crate::formats::capture::hash_of_fields;
-use crate::model::event::{Absence, Event, Kind};
+use crate::model::event::{Absence, Event, Hash, Kind};
 use crate::model::settings::Change;
 use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 
@@ -34,15 +34,20 @@ impl Record {
         let segment = self.segment();
         let counts = time >= self.warmup_end;
         self.has_heard = self.has_heard || self.shows_an_arrival(&event.kind);
+        self.hashes.follow(&event.kind);
         match event.kind {
+            Kind::Rollback { ticks, work_ns, .. } => self.add_rollback(time, ticks, work_ns),
+            Kind::RanAgain { tick, hash, work_ns } => self.add_repeated_tick(tick, hash, work_ns),
+            Kind::Confirmed { tick, hash: Some(hash) } => self.hashes.replace(tick, Some(hash)),
             Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm } => {
-                let of_fields = || self.snapshot_hash.filter(|&(of, _)| of == tick).map(|(_, hash)| hash);
-                let hash = hash.or_else(of_fields);
+                let hash = self.hash_or_that_of_fields(tick, hash);
                 let point = self.add_tick(own, time, tick, hash, Pace { adjust_ppm, catch_up_ppm });
                 self.unfinished = None;
                 self.condition_log.count_tick(segment);
                 self.tallies[segment].work += work_ns;
+                self.close_rollback();
                 self.frame_work += work_ns;
+                self.gap.rollback_work = self.frame_rollback_work;
                 self.gap.work = self.frame_work;
                 self.reached = self.reached.max(time);
                 return (point.map_or(time, |point| point.time), point);
@@ -134,6 +139,11 @@ impl Record {
         (time, None)
     }
 
+    /// Returns `hash`, which was recorded for `tick`, or else the hash of the fields that were recorded for it.
+    pub(super) fn hash_or_that_of_fields(&self, tick: Tick, hash: Option<Hash>) -> Option<Hash> {
+        hash.or_else(|| self.snapshot_hash.filter(|&(of, _)| of == tick).map(|(_, hash)| hash))
+    }
+
     /// How long a recorded game may write no tick before it counts as hung. A tick is written only when it ends, which
     /// may be as late as the beginning of the next.
     fn hung_after(&self) -> Span {
@@ -217,7 +227,7 @@ impl Record {
             // Where ticks wait for commands, only those of the first command delay can run without an arrival.
             Kind::Tick { tick, .. } => {
                 self.settings.protocol.description().stalls == Stalls::ForCommands
-                    && tick >= Tick(self.settings.delay_ticks.into())
+                    && tick >= Tick((self.settings.delay_ticks + self.settings.guessed_ticks()).into())
                     && !self.silent.contains(&true)
             }
             _ => false,
@@ -242,5 +252,9 @@ impl Record {
     fn lose_events(&mut self, count: u64) {
         self.dropped = self.dropped.saturating_add(count);
         self.last_frame = None;
+        // The missing events may hold a rollback, which would have replaced the hashes that are not final yet.
+        if self.hashes.rolls_back() {
+            self.hashes.undo_from(Tick::ZERO);
+        }
     }
 }

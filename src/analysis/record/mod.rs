@@ -4,6 +4,7 @@ mod buffer;
 mod events;
 mod measurements;
 mod packets;
+mod rollbacks;
 mod ticks;
 
 pub use packets::TimedPacket;
@@ -12,6 +13,7 @@ use super::changeover::Grace;
 use super::clock::CommonClock;
 use super::conditions::ConditionLog;
 use super::distribution::SegmentedDistribution;
+use super::guesses::Guesses;
 use super::history::History;
 use super::hitch::{Cause, Gap};
 use super::metrics::Quantity;
@@ -140,6 +142,8 @@ pub struct Record {
     /// The queue of individual measurements that `Analysis::next_sample` has not yet returned. `None` unless the
     /// analysis was asked to keep them.
     pub samples: Option<VecDeque<Sample>>,
+    /// The hashes of the states after this peer's recent ticks, until they are final and have been taken for comparison.
+    pub hashes: Guesses<Hash>,
 
     peer: PeerId,
     clock: CommonClock,
@@ -165,6 +169,9 @@ pub struct Record {
     last_frame: Option<FrameStart>,
     /// The time spent so far on running ticks in the current frame.
     frame_work: Span,
+    /// The part of that time that went into running ticks again.
+    frame_rollback_work: Span,
+    rollback: Option<rollbacks::OpenRollback>,
     last_tick: Option<TickStart>,
     /// What has happened since the last tick began.
     gap: Gap,
@@ -225,6 +232,9 @@ impl Record {
             unknown_events: 0,
             last_frame: None,
             frame_work: Span::ZERO,
+            frame_rollback_work: Span::ZERO,
+            rollback: None,
+            hashes: Guesses::new(header),
             last_tick: None,
             gap: Gap::default(),
             wait: None,

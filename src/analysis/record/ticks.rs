@@ -20,7 +20,9 @@ impl Record {
             let interval = Fact::Value(Quantity::FrameInterval, (own - last.own).0);
             self.note(self.gap_segment(), time, last.common >= self.warmup_end, interval);
         }
+        self.close_rollback();
         self.frame_work = Span::ZERO;
+        self.frame_rollback_work = Span::ZERO;
         self.gap.late = late;
     }
 
@@ -47,7 +49,9 @@ impl Record {
             Stalls::AfterMissedChecks => Awaited::Checks {
                 ticks: u64::from(check_ticks) * u64::from(self.settings.missed_checks().max(1)),
             },
-            Stalls::ForCommands => Awaited::Commands { delay_ticks },
+            Stalls::ForCommands => {
+                Awaited::Commands { delay_ticks: delay_ticks + self.settings.guessed_ticks() }
+            }
             Stalls::ForTheServer => Awaited::ServersTick,
         };
         self.wait = Some(Wait { other: waiting_for, began: time, stall, held, awaited, hitch_in: None });
@@ -81,6 +85,7 @@ impl Record {
             start.game_time += last.interval.exact().times(ticks);
             hitch = self.close_gap(last, start);
         }
+        self.hashes.push(tick, hash);
         self.add_buffer_use(start);
         let tally = &mut self.tallies[segment];
         tally.ticks += 1;
@@ -106,7 +111,6 @@ impl Record {
             time: start.common,
             game_time: start.game_time.rounded(),
             interval: interval.span(),
-            hash,
             segment,
             wait: self.wait.take(),
             hitch,

@@ -60,6 +60,7 @@ impl Analysis {
             unmeasured: BTreeSet::new(),
             name: player.name.clone(),
             plays: player.plays,
+            class: self.header.profile.class_of(peer).map(|class| class.name.clone()),
             platform: device.platform.clone(),
             model: device.model.clone(),
             timer_resolution_ms: device.timer_resolution_ms,
@@ -81,6 +82,8 @@ impl Analysis {
             unfinished_gap_ms: unfinished.map(Span::as_ms),
             stall_share: tally.stalled.share_of(tally.time + tally.stalled_after),
             fast_forward_share: ratio(tally.fast_forwards, tally.client_ticks),
+            rollbacks_per_second: (record.hashes.rolls_back() && tally.time > Span::ZERO)
+                .then(|| tally.rollbacks as f64 / tally.time.as_secs()),
             hitch_causes: Cause::ALL
                 .iter()
                 .copied()

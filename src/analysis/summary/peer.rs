@@ -22,6 +22,9 @@ pub struct PeerSummary {
     pub name: String,
     /// False for a dedicated host, which gets no verdict.
     pub plays: bool,
+    /// The class of the profile's population that the peer belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
     pub platform: String,
     /// A phone's model, with the version of its system.
     pub model: Option<String>,
@@ -60,6 +63,8 @@ pub struct PeerSummary {
     pub stall_share: Option<f64>,
     /// The share of the ticks that ran in a burst, to catch up with a server. Only a server's clients have it.
     pub fast_forward_share: Option<f64>,
+    /// How often the peer went back to run ticks again. `None` unless it runs ticks on a guess.
+    pub rollbacks_per_second: Option<f64>,
     /// The number of hitches with each cause, including those of the warm-up.
     pub hitch_causes: BTreeMap<Cause, u64>,
     /// The milliseconds lost to hitches, by cause. They include a hitch that was still going on when the run ended, and

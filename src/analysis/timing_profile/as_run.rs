@@ -19,6 +19,7 @@ fn whole_millis(span: Span) -> Span {
 /// the real devices had during `segment`, or during the whole run if that is `None`.
 fn with_real_devices(analysis: &Analysis, segment: Option<usize>, duration: Span) -> Profile {
     let mut profile = analysis.profile_on_its_devices(segment);
+    profile.settings.protocol = analysis.protocol();
     profile.duration =
         Some(if duration < Span::millis(1) { duration.max(Span::micros(1)) } else { whole_millis(duration) });
     profile
@@ -54,7 +55,7 @@ pub fn segment(analysis: &Analysis, index: usize, during: Range<Time>) -> Profil
     let Segment { from_tick, settings, link, .. } = analysis.segments()[index];
     let mut profile = with_real_devices(analysis, Some(index), during.end - during.start);
     let from = whole_millis(during.start.since_start());
-    profile.settings = Settings { auto_delay: false, ..settings };
+    profile.settings = Settings { auto_delay: false, protocol: analysis.protocol(), ..settings };
     profile.link = link;
     profile.warmup = (profile.warmup - from).max(Span::ZERO);
     let mut events = std::mem::take(&mut profile.events);

@@ -56,6 +56,14 @@ struct Direction {
     last_stream_arrival: Time,
     /// The recorded links that a packet passes through, in order, after the modelled delay and loss.
     recorded: Vec<RecordedLink>,
+    /// The modelled access links of the two ends, which a packet crosses as well.
+    access: Vec<AccessLink>,
+}
+
+/// One direction of the link between a player and the internet.
+struct AccessLink {
+    link: Impairment,
+    lost_the_last: bool,
 }
 
 impl Direction {
@@ -65,10 +73,14 @@ impl Direction {
         self.lost_the_last
     }
 
-    /// Passes a packet through the recorded links, starting at `time`. Returns when it arrives, or `None` if it is
-    /// lost.
-    fn through_recordings(&mut self, time: Time, bytes: usize) -> Option<Time> {
+    /// Passes a packet through the access links and the recorded links, starting at `time`. Returns when it arrives, or
+    /// `None` if it is lost.
+    fn through_other_links(&mut self, time: Time, bytes: usize) -> Option<Time> {
         let random = &mut self.random;
+        let time = self.access.iter_mut().try_fold(time, |time, AccessLink { link, lost_the_last }| {
+            *lost_the_last = random.uniform() < chance_of_loss(link, *lost_the_last);
+            (!*lost_the_last).then(|| time + link.delay() + link.jitter().scaled(random.uniform()))
+        })?;
         self.recorded.iter_mut().try_fold(time, |time, link| Some(time + link.carry(time, bytes, random)?))
     }
 }
@@ -105,6 +117,7 @@ impl Network {
             lost_the_last: false,
             last_stream_arrival: Time::ZERO,
             recorded: Vec::new(),
+            access: Vec::new(),
         };
         Self { shared, ends, outages, shifts, directions: (0..peers * peers).map(direction).collect() }
     }
@@ -114,6 +127,20 @@ impl Network {
         for (from, to, recorded) in [(joiner, HOST, &link.to_host), (HOST, joiner, &link.from_host)] {
             let index = self.direction_index(from, to);
             self.directions[index].recorded.push(RecordedLink::new(recorded, seed));
+        }
+    }
+
+    /// Gives `peer` a link of its own to the internet, which every packet to or from it crosses besides the rest. A
+    /// `recording` of that link has the peer at the joiner's end.
+    pub fn add_access(&mut self, peer: PeerId, link: PeerLink, recording: Option<&LinkRecording>, seed: u64) {
+        for other in PeerId::all(self.peers()).filter(|&other| (other == HOST) != (peer == HOST)) {
+            let up = (peer, other, link.up, recording.map(|both| &both.to_host));
+            let down = (other, peer, link.down, recording.map(|both| &both.from_host));
+            for (from, to, link, recorded) in [up, down] {
+                let index = self.direction_index(from, to);
+                self.directions[index].access.push(AccessLink { link, lost_the_last: false });
+                self.directions[index].recorded.extend(recorded.map(|way| RecordedLink::new(way, seed)));
+            }
         }
     }
 
@@ -143,9 +170,11 @@ impl Network {
     /// Whether the model could delay or lose a packet from one peer to another that is sent at `now`.
     pub fn affects(&mut self, now: Time, from: PeerId, to: PeerId) -> bool {
         self.follow_shifts(now);
+        let direction = &self.directions[self.direction_index(from, to)];
         self.impairment(from, to).affects_packets()
             || self.outage(now, from, to).is_some()
-            || !self.directions[self.direction_index(from, to)].recorded.is_empty()
+            || !direction.recorded.is_empty()
+            || !direction.access.is_empty()
     }
 
     fn follow_shifts(&mut self, now: Time) {
@@ -180,7 +209,7 @@ impl Network {
             let direction = &mut self.directions[index];
             if !direction.loses(&link) {
                 let delay = link.delay() + link.jitter().scaled(direction.random.uniform());
-                arrives = direction.through_recordings(leaves + delay, bytes);
+                arrives = direction.through_other_links(leaves + delay, bytes);
             }
             leaves = leaves + timeout;
             timeout = timeout * 2;
@@ -206,12 +235,17 @@ impl Network {
         let direction = &mut self.directions[index];
         let lost = direction.loses(&link);
         let random = &mut direction.random;
-        let doubled = link.duplicates.is_some_and(|share| random.uniform() < share.fraction());
+        let of_access_links = direction.access.iter().map(|access| access.link.duplicates);
+        let doubled = [link.duplicates]
+            .into_iter()
+            .chain(of_access_links)
+            .flatten()
+            .any(|share| random.uniform() < share.fraction());
         let mut delay = || link.delay() + link.jitter().scaled(random.uniform());
         let copies = [Some(delay()), doubled.then(delay)];
         let copies = if in_outage || lost { [None; 2] } else { copies };
         copies
-            .map(|delay| Some(direction.through_recordings(now + delay?, bytes)? - now))
+            .map(|delay| Some(direction.through_other_links(now + delay?, bytes)? - now))
             .into_iter()
             .flatten()
     }

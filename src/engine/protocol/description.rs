@@ -19,6 +19,10 @@ pub struct Description {
     pub sequence_number: fn(&[u8]) -> Option<u64>,
     /// The setting that hides late packets.
     pub margin: Margin,
+    /// The value of `delay_ticks` in a profile that leaves it out.
+    pub default_delay_ticks: u32,
+    /// Whether a peer runs up to `window_ticks` ticks on a guess, and runs them again if the guess was wrong.
+    pub rolls_back: bool,
     /// Whether the first peer may say `plays = false`.
     pub allows_dedicated_host: bool,
     /// Whether a joiner that was killed can start again and take its seat back.
@@ -107,8 +111,8 @@ impl Margin {
 /// What makes a peer stop ticking until it hears from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stalls {
-    /// A tick does not run until every peer's commands for it have arrived. A longer command delay helps smoothness
-    /// only by avoiding that wait.
+    /// A tick does not run until every peer's commands have arrived, for that tick or for the one that is
+    /// `Settings::guessed_ticks` earlier.
     ForCommands,
     /// A peer keeps running ticks without hearing from the other, and pauses once `missed_checks` of the other's
     /// periodic check messages in a row have not come in time.

@@ -10,6 +10,7 @@ mod description;
 mod echoes;
 mod main_loop;
 mod over_kcp;
+mod rollback;
 mod server;
 mod settings;
 mod strict;
@@ -33,6 +34,7 @@ impl Protocol {
             Self::Strict => &strict::DESCRIPTION,
             Self::Classic => &classic::DESCRIPTION,
             Self::Server => &server::DESCRIPTION,
+            Self::Rollback => &rollback::DESCRIPTION,
         }
     }
 }
@@ -40,8 +42,12 @@ impl Protocol {
 /// Starts the main loop of the protocol that `setup` names.
 pub fn start<G: Rules>(setup: &Setup, stepper: &mut Stepper<G>) -> Box<dyn MainLoop<G>> {
     match setup.settings.protocol {
-        Protocol::Strict => Box::new(strict::StrictLoop::new(setup, stepper)),
+        Protocol::Strict => Box::new(strict::StrictLoop::new(setup, stepper, strict::InStep::default())),
         Protocol::Classic => Box::new(classic::ClassicLoop::new(setup, stepper)),
         Protocol::Server => server::start(setup, stepper),
+        Protocol::Rollback => {
+            let runner = rollback::Guessing::new(setup, &stepper.game);
+            Box::new(strict::StrictLoop::new(setup, stepper, runner))
+        }
     }
 }

@@ -32,6 +32,16 @@ impl Settings {
         self.interval.exact().times(self.margin_ticks().into()).rounded()
     }
 
+    /// How many ticks a peer may run on a guess. It is 0 unless the protocol rolls back.
+    pub fn guessed_ticks(&self) -> u32 {
+        if self.protocol.description().rolls_back { self.window_ticks } else { 0 }
+    }
+
+    /// How late a packet may be before a peer has to wait for it: [`Self::margin`], and any ticks that run on a guess.
+    pub fn slack(&self) -> Span {
+        self.interval.exact().times((self.margin_ticks() + self.guessed_ticks()).into()).rounded()
+    }
+
     /// Whether the command delay or the buffer moves by itself during a run.
     pub fn has_automatic_margin(&self) -> bool {
         match self.margin_setting() {
@@ -122,6 +132,7 @@ impl Serialize for Settings {
             keys.retain(|key, _| match key.as_str() {
                 "transport" => !protocol.has_its_own_connection(),
                 "buffer_ticks" | "redundancy" | "catch_up" => protocol.is_server_paced(),
+                "window_ticks" => protocol.rolls_back,
                 _ => true,
             });
         }

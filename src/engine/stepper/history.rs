@@ -7,7 +7,7 @@ use crate::model::units::Tick;
 /// The most bytes that the history allocates before the first tick. A short run of a large game may never need more.
 const MAX_PREALLOCATED_BYTES: usize = 64 << 20;
 
-/// A ring buffer of the game's saved states after its most recent ticks.
+/// A ring buffer of the game's saved states after its most recent ticks. It holds only states that are final.
 pub struct History {
     /// The state after each recent tick, indexed by tick modulo the length. The buffers are reused.
     states: Vec<Vec<u8>>,
@@ -32,6 +32,18 @@ impl History {
         let slot = self.slot(self.next_tick);
         self.next_tick += 1;
         state_hash(game, &mut self.states[slot])
+    }
+
+    /// Adds the state after the next tick, which the caller has saved earlier.
+    pub fn add(&mut self, state: &[u8]) {
+        let slot = self.slot(self.next_tick);
+        self.next_tick += 1;
+        state.clone_into(&mut self.states[slot]);
+    }
+
+    /// The first tick whose state has not been added.
+    pub fn end(&self) -> Tick {
+        self.next_tick
     }
 
     /// The saved states of tick `first` and later that are still in the history, oldest first.

@@ -9,7 +9,7 @@ use crate::model::settings::{Change, Transport};
 use serde::{Deserialize, Serialize};
 
 /// The version of the wire format. Raise it on any change to datagrams or pairing messages.
-pub const WIRE_VERSION: u16 = 4;
+pub const WIRE_VERSION: u16 = 5;
 /// The largest datagram that a peer sends, in bytes, without UDP and IP headers.
 pub const MAX_DATAGRAM: usize = 1_200;
 /// The length of the message authentication code that ends each packet.

@@ -6,7 +6,7 @@ macro_rules! profiles {
 }
 
 /// The name and the TOML text of each built-in profile.
-pub const BUILT_IN: [(&str, &str); 32] = profiles!(
+pub const BUILT_IN: [(&str, &str); 34] = profiles!(
     "demo",
     "pair",
     "phone",
@@ -17,6 +17,8 @@ pub const BUILT_IN: [(&str, &str); 32] = profiles!(
     "four-players",
     "five-a-side",
     "wechat",
+    "rollback",
+    "mixed-players",
     "extra-draw",
     "log-draw",
     "platform-random",

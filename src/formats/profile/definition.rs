@@ -1,7 +1,7 @@
 //! The types that hold a checked profile.
 
 use super::error::{ProfileError, ProfileErrorKind, suggest};
-use super::observed::Observed;
+use super::observed::{Behaviour, Observed};
 use crate::engine::link::{LinkRecording, PeerLink, Preset};
 use crate::engine::pacer::PacerSpec;
 use crate::engine::stepper::BotSettings;
@@ -11,6 +11,7 @@ use crate::model::settings::{Change, Impairment, PacerKind, Protocol, Settings, 
 use crate::model::units::{HOST, PeerId, Share, Skew, Span, TextSpan};
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// The description of a run: its settings, its peers and the network link between them.
 ///
@@ -55,6 +56,10 @@ pub struct Profile {
     pub(crate) events: Vec<Incident>,
     /// The bugs that are planted in the demo game.
     pub(crate) faults: Vec<Fault>,
+    /// The classes of player from which each match draws its peers. It is empty for a profile of one fixed match.
+    pub(crate) population: Vec<Class>,
+    /// For one match that was drawn from a population in this process, the profile that it was drawn from.
+    pub(crate) drawn_from: Option<Arc<Profile>>,
     pub(crate) budget: Budget,
     /// How much worse each figure may get before `compare` reports a regression, keyed by the figure's name in the
     /// summary. The names are checked by `compare` and not here, so that a profile still loads after a figure is
@@ -74,6 +79,28 @@ pub struct Budget {
     pub packets_per_second: Option<f64>,
     /// The limit on the time from a desync to its detection.
     pub desync_detection: Option<TextSpan>,
+    /// The limit on the 95th percentile of the number of ticks that a rollback runs again.
+    pub rollback_ticks: Option<u32>,
+    /// The share of a population's matches that have to be smooth.
+    pub smooth_matches: Option<Share>,
+}
+
+/// One `[[population]]` of a profile: a kind of player, with its link and its device.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Class {
+    pub name: String,
+    /// The share of all players that are of this kind.
+    pub share: Share,
+    /// The link between such a player and the internet, in each direction.
+    pub link: Impairment,
+    pub preset: Option<Preset>,
+    /// A recording of that link, which is played on top.
+    pub trace: Option<LinkRecording>,
+    pub device: Option<Behaviour>,
+    /// The values of the keys of a `[[peer]]` that the class gives. Its `up` and `down` override `link`.
+    pub player: Player,
+    /// Which of those keys it gives. For the others, a peer keeps its own values.
+    pub given_keys: Vec<String>,
 }
 
 /// One `[[peer]]` of a profile: the peer's device and how its player behaves.
@@ -82,6 +109,8 @@ pub struct Player {
     pub name: String,
     /// False for a dedicated host, which issues no commands and is left out of the verdict.
     pub plays: bool,
+    /// The name of the class of the population that this peer belongs to. Without one, each match draws it.
+    pub class: Option<String>,
     pub pacer: PacerKind,
     /// The refresh rate of the display. The default is 60 Hz or, for `vsync`, the monitor's rate where that is known.
     pub refresh_hz: Option<f64>,
@@ -100,6 +129,19 @@ pub struct Player {
     /// The impairments of the packets that this peer sends (`up`) and receives (`down`). They override those of
     /// `[link]`.
     pub ends: PeerLink,
+}
+
+impl Class {
+    /// Names the class and says where its link comes from, as in "4G (link preset good-4g, an estimate from Loadero)".
+    pub fn describe(&self) -> String {
+        let origin = match self.preset {
+            _ if self.trace.is_some() => "a recorded link".into(),
+            Some(preset) if self.link == preset.link() => format!("link preset {preset}"),
+            _ if self.link.affects_packets() => self.link.to_string(),
+            _ => "no link of its own".into(),
+        };
+        format!("{} ({origin})", self.name)
+    }
 }
 
 impl Player {
@@ -187,6 +229,9 @@ impl Profile {
             if self.settings.timeout.0 == self.settings.protocol.description().default_timeout {
                 profile.settings.timeout = TextSpan(description.default_timeout);
             }
+            if self.settings.delay_ticks == self.settings.protocol.description().default_delay_ticks {
+                profile.settings.delay_ticks = description.default_delay_ticks;
+            }
             if description.has_its_own_connection() {
                 profile.settings.transport = Transport::default();
             }
@@ -242,7 +287,23 @@ impl Profile {
             .devices
             .keys()
             .map(|&peer| format!("the observed device of {}", self.peers[peer].name));
-        preset.into_iter().chain(trace).chain(links).chain(devices).collect()
+        let is_drawn =
+            |class: &&Class| self.peers.iter().any(|peer| peer.class.as_ref() == Some(&class.name));
+        let classes =
+            self.population.iter().filter(is_drawn).map(|class| format!("class {}", class.describe()));
+        preset.into_iter().chain(trace).chain(classes).chain(links).chain(devices).collect()
+    }
+
+    /// Iterates over every recorded link: the shared one, those that a run observed, and those of the population.
+    pub(crate) fn recorded_links(&self) -> impl Iterator<Item = &LinkRecording> {
+        let of_classes = self.population.iter().flat_map(|class| &class.trace);
+        self.observed.links.values().chain(&self.trace).chain(of_classes)
+    }
+
+    /// Returns the class that `peer` belongs to, if it has one.
+    pub(crate) fn class_of(&self, peer: PeerId) -> Option<&Class> {
+        let name = self.peers[peer].class.as_ref()?;
+        self.population.iter().find(|class| class.name == *name)
     }
 
     /// Returns the names of the peers, starting with the host's.

@@ -5,11 +5,14 @@
 
 mod built_in;
 mod definition;
+mod draw;
 mod error;
 mod observed;
 mod overrides;
 mod parse;
+mod peers;
 mod plan;
+mod population;
 mod section;
 mod source;
 #[cfg(test)]
@@ -18,7 +21,7 @@ mod text;
 mod write;
 
 pub use built_in::BUILT_IN;
-pub use definition::{Budget, Incident, IncidentKind, Player, Profile};
+pub use definition::{Budget, Class, Incident, IncidentKind, Player, Profile};
 pub use error::{ProfileError, ProfileErrorKind, suggest};
 pub use observed::{Behaviour, Observed};
 pub use overrides::Override;

@@ -46,6 +46,19 @@ pub struct Behaviour {
     pub frames: Option<Playback>,
 }
 
+/// The keys of a [`Behaviour`].
+pub(super) const DEVICE_KEYS: [&str; 4] = ["clock_ppm", "late", "work", "frames"];
+
+/// Reads the recorded timing of a device, and ignores any other keys in the table.
+pub(super) fn behaviour(section: &Section<'_>) -> Checked<Behaviour> {
+    Ok(Behaviour {
+        clock_ppm: section.number("clock_ppm", -10_000.0..=10_000.0)?,
+        late: section.recorded("late")?,
+        work: section.recorded("work")?,
+        frames: section.recorded("frames")?,
+    })
+}
+
 impl Observed {
     /// Returns whether there is any recorded link or device to play back.
     pub fn has_models(&self) -> bool {
@@ -114,13 +127,8 @@ impl Observed {
             observed.check_size(&item)?;
         }
         for item in section.list("device")? {
-            item.allow_only(&["peer", "clock_ppm", "late", "work", "frames"])?;
-            let behaviour = Behaviour {
-                clock_ppm: item.number("clock_ppm", -10_000.0..=10_000.0)?,
-                late: item.recorded("late")?,
-                work: item.recorded("work")?,
-                frames: item.recorded("frames")?,
-            };
+            item.allow_only(&[&["peer"], DEVICE_KEYS.as_slice()].concat())?;
+            let behaviour = behaviour(&item)?;
             if observed.devices.insert(peer_of(&item)?, behaviour).is_some() {
                 return Err(duplicate(&item));
             }

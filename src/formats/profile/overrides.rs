@@ -1,11 +1,11 @@
 //! Overrides of single keys of a profile from the command line, as in `--set KEY=VALUE`.
 
 use super::error::{ProfileError, ProfileErrorKind, Step, suggest};
-use super::parse::default_name;
+use super::peers::default_name;
 use crate::model::settings::{DriftControl, Named, Protocol};
 use toml::{Table, Value};
 
-/// Why an override cannot be applied. `list` is always `peer`, `event` or `fault`.
+/// Why an override cannot be applied. `list` is always `peer`, `event`, `fault` or `population`.
 #[derive(Debug, thiserror::Error)]
 enum OverrideError {
     #[error("there is no \"=\"; write it like settings.delay_ticks=4")]
@@ -73,7 +73,7 @@ impl Override {
         let mut table = root;
         let mut key = self.key.as_str();
         let mut path = Vec::new();
-        if let Some((list @ ("peer" | "event" | "fault"), rest)) = key.split_once('.') {
+        if let Some((list @ ("peer" | "event" | "fault" | "population"), rest)) = key.split_once('.') {
             // A profile that lists no peers has two.
             let default = if list == "peer" { vec![Value::Table(Table::new()); 2] } else { Vec::new() };
             let items = table.entry(list).or_insert(default.into()).as_array_mut();

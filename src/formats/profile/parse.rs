@@ -1,15 +1,15 @@
 //! Turns a TOML table into a checked profile. The keys, their defaults and their ranges are defined here.
 
-use super::definition::{Budget, Incident, IncidentKind, Player, Profile};
-use super::error::{Flaw, ProfileErrorKind, suggest};
-use super::observed::{self, Observed};
-use super::section::{ANY_TIME, Checked, Section, ValueError};
-use crate::engine::link::{PRESETS, PeerLink, Preset};
+use super::definition::{Budget, Incident, IncidentKind, Profile};
+use super::error::{Flaw, ProfileErrorKind};
+use super::observed::Observed;
+use super::peers::{self, ANY_COUNT, impairment, players};
+use super::population::{self, ReadFile};
+use super::section::{ANY_TIME, Checked, Section};
 use crate::engine::protocol::Stalls;
-use crate::engine::stepper::BotSettings;
 use crate::game::demo::Fault;
-use crate::model::settings::{self, Change, Impairment, PacerKind, Protocol, Settings, Transport};
-use crate::model::units::{HOST, MAX_PEERS, PeerId, Share, Skew, Span, TextSpan, Tick};
+use crate::model::settings::{self, Change, Protocol, Settings, Transport};
+use crate::model::units::{HOST, PeerId, Share, Span, TextSpan, Tick};
 use crate::model::wording::{count_in_words, list_with_or};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -18,10 +18,6 @@ use toml::Table;
 /// The version of the profile format that this release writes, and the newest that it reads.
 pub const VERSION: u32 = 1;
 const POSITIVE_TIME: RangeInclusive<Span> = Span::micros(1)..=Span::YEAR;
-/// The allowed range of a peer's `work` and `check_work`.
-const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
-/// The non-negative integers that TOML can hold.
-const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// The settings that can change during a run.
 const CHANGEABLE_SETTINGS: [&str; 8] = [
     "interval",
@@ -34,26 +30,27 @@ const CHANGEABLE_SETTINGS: [&str; 8] = [
     "catch_up",
 ];
 /// The settings that cannot change during a run.
-const FIXED_SETTINGS: [&str; 7] =
-    ["protocol", "transport", "history_ticks", "telemetry", "timeout", "missed_checks", "slow_interval"];
-
-/// The keys of an impairment, which `[link]`, a peer's `up` and `down`, and an event's `link` all take.
-const LINK_KEYS: [&str; 5] = ["delay", "jitter", "loss", "burst", "duplicates"];
+const FIXED_SETTINGS: [&str; 8] = [
+    "protocol",
+    "transport",
+    "window_ticks",
+    "history_ticks",
+    "telemetry",
+    "timeout",
+    "missed_checks",
+    "slow_interval",
+];
 
 impl Profile {
     /// Returns the profile that has every key at its default.
     pub(crate) fn plain() -> Self {
-        profile(&Table::new()).expect("the empty profile is valid")
+        profile(&Table::new(), None).expect("the empty profile is valid")
     }
 }
 
-/// Returns the name of an unnamed peer from its index: `a`, `b` and so on.
-pub fn default_name(peer: usize) -> String {
-    char::from(b'a' + (peer % 26) as u8).to_string()
-}
-
-/// Reads a whole profile from its top-level table, stopping at the first flaw.
-pub fn profile(table: &Table) -> Checked<Profile> {
+/// Reads a whole profile from its top-level table, stopping at the first flaw. `read_file` reads the files that it
+/// names, if it came from a file itself.
+pub fn profile(table: &Table, read_file: Option<ReadFile<'_>>) -> Checked<Profile> {
     let root = Section::root(table);
     check_version(&root)?;
     root.allow_only(&[
@@ -68,6 +65,7 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         "peer",
         "event",
         "fault",
+        "population",
         "budget",
         "tolerance",
         "observed",
@@ -84,11 +82,7 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         ));
     }
     let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
-    let link = root.section("link")?;
-    link.allow_only(&[LINK_KEYS.as_slice(), &["preset", "trace"]].concat())?;
-    let preset = preset(&link)?;
-    let trace = link.section("trace")?;
-    trace.allow_only(&["to_host", "from_host"])?;
+    let (link, preset, trace) = peers::link(&root.section("link")?)?;
     Ok(Profile {
         games: Default::default(),
         name: root.text("name", 200)?,
@@ -97,9 +91,11 @@ pub fn profile(table: &Table) -> Checked<Profile> {
         warmup: root.span("warmup", ANY_TIME)?.unwrap_or_default(),
         seed: root.whole("seed", ANY_COUNT)?.unwrap_or(1),
         settings,
-        link: link_keys(&link)?.over(preset.map(|preset| preset.link()).unwrap_or_default()),
+        link,
         preset,
-        trace: Some(observed::two_way(&trace)?).filter(|trace| *trace != Default::default()),
+        trace,
+        population: population::classes(&root, &peers, read_file)?,
+        drawn_from: None,
         observed: Observed::parse(&root.section("observed")?, &names)?,
         events: root
             .list("event")?
@@ -198,6 +194,8 @@ fn settings(section: &Section<'_>) -> Checked<Settings> {
         telemetry: section.choice("telemetry")?.unwrap_or(default.telemetry),
         timeout: section.span("timeout", settings::TIMEOUT)?.map_or(default_timeout, TextSpan),
         transport: transport(section, protocol)?,
+        delay_ticks: protocol.description().default_delay_ticks,
+        window_ticks: section.whole("window_ticks", settings::WINDOW_TICKS)?.unwrap_or(default.window_ticks),
         ..default
     };
     settings.apply(&change(section, protocol)?);
@@ -215,100 +213,6 @@ fn transport(section: &Section<'_>, protocol: Protocol) -> Checked<Transport> {
             Err(section.flaw("transport", problem, "remove it, or use \"strict\" or \"server\""))
         }
     }
-}
-
-/// Reads the `preset` key of `[link]`.
-fn preset(link: &Section<'_>) -> Checked<Option<Preset>> {
-    let name = link.value("preset").and_then(toml::Value::as_str).unwrap_or_default();
-    let remedy = suggest(name, &PRESETS.map(|preset| preset.name));
-    link.read("preset", &remedy, |name| Preset::named(name).ok_or(ValueError::UnknownName))
-}
-
-/// Reads a table that may have only the keys of an impairment.
-fn impairment(section: &Section<'_>) -> Checked<Impairment> {
-    section.allow_only(&LINK_KEYS)?;
-    link_keys(section)
-}
-
-/// Reads the keys of an impairment, and ignores any others in the table.
-fn link_keys(section: &Section<'_>) -> Checked<Impairment> {
-    Ok(Impairment {
-        delay: section.span("delay", settings::LINK_TIME)?.map(TextSpan),
-        jitter: section.span("jitter", settings::LINK_TIME)?.map(TextSpan),
-        loss: section.share("loss", 100.0)?,
-        burst: section.number("burst", settings::BURST)?,
-        duplicates: section.share("duplicates", 100.0)?,
-    })
-}
-
-/// Reads the `[[peer]]` list. A profile that lists no peers gets two with default values.
-fn players(root: &Section<'_>) -> Checked<Vec<Player>> {
-    let nothing = Table::new();
-    let mut sections = root.list("peer")?;
-    if sections.is_empty() {
-        sections = vec![Section::root(&nothing); 2];
-    }
-    if !(2..=MAX_PEERS).contains(&sections.len()) {
-        let remedy = format!("give from 2 to {MAX_PEERS} [[peer]] tables, or none for two");
-        return Err(root.flaw("peer", format!("a run cannot have {}", sections.len()), remedy));
-    }
-    let mut players: Vec<Player> = Vec::new();
-    for section in &sections {
-        let player = player(section, players.len())?;
-        if players.iter().any(|other| other.name == player.name) {
-            return Err(section.flaw(
-                "name",
-                format!("two peers are called {:?}", player.name),
-                "rename one",
-            ));
-        }
-        players.push(player);
-    }
-    Ok(players)
-}
-
-fn player(section: &Section<'_>, index: usize) -> Checked<Player> {
-    section.allow_only(&[
-        "name",
-        "plays",
-        "pacer",
-        "refresh_hz",
-        "timer_resolution",
-        "work",
-        "check_work",
-        "commands_per_second",
-        "commands_at",
-        "command_bytes",
-        "clock_ppm",
-        "start",
-        "up",
-        "down",
-    ])?;
-    let plays = section.flag("plays")?.unwrap_or(true);
-    if !plays && index != HOST.0 {
-        let remedy = "move this [[peer]] to the top, or watch the run with `join --watch`";
-        return Err(section.flaw("plays", "only the first peer, the host, can stay out of the game", remedy));
-    }
-    Ok(Player {
-        plays,
-        name: section.text("name", 64)?.unwrap_or_else(|| default_name(index)),
-        pacer: section.choice("pacer")?.unwrap_or(PacerKind::Precise),
-        refresh_hz: section.number("refresh_hz", settings::REFRESH_HZ)?,
-        timer_resolution: section.span("timer_resolution", settings::TIMER_RESOLUTION)?,
-        work: section.span("work", WORK)?.unwrap_or_default(),
-        check_work: section.span("check_work", WORK)?.unwrap_or_default(),
-        habits: BotSettings {
-            commands_per_second: section.number("commands_per_second", 0.0..=10_000.0)?.unwrap_or(0.0),
-            commands_at: section.wholes("commands_at", ANY_COUNT)?.into_iter().map(Tick).collect(),
-            command_bytes: section.whole("command_bytes", settings::COMMAND_BYTES)?.unwrap_or(8),
-        },
-        skew: Skew { ppm: section.number("clock_ppm", -200_000.0..=200_000.0)?.unwrap_or(0.0) },
-        start: section.span("start", ANY_TIME)?.unwrap_or_default(),
-        ends: PeerLink {
-            up: impairment(&section.section("up")?)?,
-            down: impairment(&section.section("down")?)?,
-        },
-    })
 }
 
 /// Reads one `[[event]]`. `names` are the names of the peers.
@@ -352,11 +256,19 @@ fn fault(section: &Section<'_>, names: &[&str]) -> Checked<Fault> {
 }
 
 fn budget(section: &Section<'_>) -> Checked<Budget> {
-    section.allow_only(&["command_latency", "packets_per_second", "desync_detection"])?;
+    section.allow_only(&[
+        "command_latency",
+        "packets_per_second",
+        "desync_detection",
+        "rollback_ticks",
+        "smooth_matches",
+    ])?;
     Ok(Budget {
         command_latency: section.span("command_latency", ANY_TIME)?.map(TextSpan),
         packets_per_second: section.number("packets_per_second", 0.0..=1e6)?,
         desync_detection: section.span("desync_detection", ANY_TIME)?.map(TextSpan),
+        rollback_ticks: section.whole("rollback_ticks", 0..=*settings::WINDOW_TICKS.end())?,
+        smooth_matches: section.share("smooth_matches", 100.0)?,
     })
 }
 

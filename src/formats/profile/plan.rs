@@ -2,7 +2,7 @@
 //! cannot interpret a profile differently.
 
 use super::definition::{Incident, IncidentKind, Profile};
-use crate::engine::link::{LinkChange, Network, Outage};
+use crate::engine::link::{LinkChange, Network, Outage, PeerLink};
 use crate::engine::pacer::{PacerSpec, Source};
 use crate::engine::peer::Peer;
 use crate::engine::stepper::{PlannedAction, Setup};
@@ -10,7 +10,7 @@ use crate::game::demo::Demo;
 use crate::game::plugin::AnyGame;
 use crate::model::event::Absence;
 use crate::model::settings::{Change, Impairment};
-use crate::model::units::{HOST, Interval, PeerId, Skew, Span, Time};
+use crate::model::units::{HOST, Interval, MAX_PEERS, PeerId, Skew, Span, Time};
 use std::ops::Range;
 
 impl Incident {
@@ -160,6 +160,15 @@ impl Profile {
                 network.add_recorded(joiner, link, self.seed);
             }
         }
+        for peer in PeerId::all(self.peers.len()) {
+            if let Some(class) = self.class_of(peer) {
+                let PeerLink { up, down } = class.player.ends;
+                let link = PeerLink { up: up.over(class.link), down: down.over(class.link) };
+                // Two players of one class must not play its trace in step.
+                let own_seed = self.seed.wrapping_mul(MAX_PEERS as u64).wrapping_add(peer.0 as u64);
+                network.add_access(peer, link, class.trace.as_ref(), own_seed);
+            }
+        }
         network
     }
 
@@ -172,6 +181,7 @@ impl Profile {
         };
         self.link.affects_packets()
             || self.trace.is_some()
+            || !self.population.is_empty()
             || self
                 .peers
                 .iter()

@@ -5,6 +5,7 @@ use super::definition::Profile;
 use super::error::{Flaw, ProfileError, ProfileErrorKind, Step, suggest};
 use super::overrides::{self, Override};
 use super::parse;
+use super::population::ReadFile;
 use super::section::Section;
 use super::text::toml_text;
 use crate::model::units::MAX_PEERS;
@@ -31,6 +32,9 @@ impl Profile {
     }
 }
 
+/// Reads a file that a profile names, as a profile. The error has the problem and its remedy.
+type FileReader = dyn Fn(&str) -> Result<Profile, String> + Send;
+
 /// The text of a profile, not yet parsed.
 pub struct Source {
     /// The name that errors give for the text, which is usually the path of its file.
@@ -39,6 +43,8 @@ pub struct Source {
     /// Whether the text was generated from another kind of file. Errors then give no line number, since the user has
     /// never seen the text.
     is_generated: bool,
+    /// Reads the files that the profile names. `None` if the text does not come from a file.
+    read_file: Option<Box<FileReader>>,
 }
 
 impl Source {
@@ -49,12 +55,17 @@ impl Source {
     pub fn from_text(label: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // Text copied from a web page has no-break spaces where TOML wants plain ones.
-        Self { label: label.into(), text: text.replace('\u{a0}', " "), is_generated: false }
+        Self { label: label.into(), text: text.replace('\u{a0}', " "), is_generated: false, read_file: None }
     }
 
     /// Turns a profile back into text, so that overrides can be applied to one that came from a capture or a log.
     pub fn of(label: &str, profile: &Profile) -> Self {
-        Self { label: label.into(), text: toml_text(&[], serde_json::json!(profile)), is_generated: true }
+        Self {
+            label: label.into(),
+            text: toml_text(&[], serde_json::json!(profile)),
+            is_generated: true,
+            read_file: None,
+        }
     }
 
     /// Reads the text of a profile from a file. The encoding may be UTF-8, UTF-16 with a byte order mark, or
@@ -97,6 +108,11 @@ impl Source {
                 format!("{name}: no such file, and no such built-in profile; check the path, or {hint}"),
             )
         })
+    }
+
+    /// Lets the profile refer to other files, which `read_file` reads.
+    pub fn with_files(self, read_file: impl Fn(&str) -> Result<Profile, String> + Send + 'static) -> Self {
+        Self { read_file: Some(Box::new(read_file)), ..self }
     }
 
     pub fn text(&self) -> &str {
@@ -146,7 +162,8 @@ impl Source {
         let mut table = self.table()?;
         overrides::follow_the_protocol(overrides, &mut table);
         let paths = overrides.iter().map(|each| each.apply(&mut table)).collect::<Result<Vec<_>, _>>()?;
-        parse::profile(&table).map_err(|flaw| {
+        let read_file = self.read_file.as_deref().map(|read| read as ReadFile<'_>);
+        parse::profile(&table, read_file).map_err(|flaw| {
             let offset = self.offset_of(&flaw);
             // An override is to blame for its own key, and for any table that it had to create on the way to that key.
             let is_to_blame = |path: &Vec<Step>| {

@@ -68,6 +68,21 @@ fn an_error_names_the_file_the_line_the_key_and_the_range() {
         ("[settings]\nprotocol = 'classic'\ntransport = 'kcp'", "line 3: settings.transport"),
         ("[settings]\ntransport = 'quic'", r#""quic" is unknown"#),
         ("[settings]\nbuffer_ticks = -1", r#""auto""#),
+        ("[settings]\nwindow_ticks = 0", "from 1 to 250"),
+        (
+            "[[population]]\nshare = '60%'\n[[population]]\nname = '4G'\nshare = '30%'",
+            "line 5: population.4G.share: the shares of the classes add up to 90%; change them",
+        ),
+        ("[[population]]\nname = 'all'", "line 2: population.all.name: this class has no share"),
+        ("[[population]]\nshare = '100%'\nplays = false", "line 3: population.1.plays: unknown key"),
+        (
+            "[[population]]\nshare = '100%'\nfrom = 'a.toml'",
+            "line 3: population.1.from: this profile cannot refer",
+        ),
+        (
+            "[[peer]]\nclass = 'x'\n[[peer]]\n[[population]]\nshare = '100%'",
+            "line 2: peer.1.class: there is no such class",
+        ),
         ("[settings]\nredundancy = 0", r#""all""#),
         ("[settings]\ncatch_up = 'drian'", r#""drain""#),
         ("[[event]]\nkind = 'set'\nsettings = { transport = 'tcp' }", "cannot change during a run"),

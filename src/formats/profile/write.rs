@@ -2,7 +2,7 @@
 //!
 //! The serialised form has the same keys as a profile file, and the same parser reads it back.
 
-use super::definition::{Incident, Player, Profile};
+use super::definition::{Class, Incident, Player, Profile};
 use super::parse;
 use crate::model::settings::{Change, Transport, with_auto_delay_as_text};
 use crate::model::units::{PeerId, TextSpan};
@@ -26,6 +26,7 @@ fn player(player: &Player) -> Value {
     json!({
         "name": player.name,
         "plays": (!player.plays).then_some(false),
+        "class": player.class,
         "pacer": player.pacer,
         "refresh_hz": player.refresh_hz,
         "timer_resolution": player.timer_resolution.map(TextSpan),
@@ -39,6 +40,19 @@ fn player(player: &Player) -> Value {
         "up": player.ends.up,
         "down": player.ends.down,
     })
+}
+
+/// Serialises one class with the keys of a `[[population]]` table. What it took from another file is written out.
+fn class(class: &Class) -> Value {
+    let mut keys =
+        json!({ "name": class.name, "share": class.share, "link": class.link, "device": class.device });
+    keys["link"]["preset"] = class.preset.map(|preset| preset.name).into();
+    keys["link"]["trace"] = json!(class.trace);
+    let mut of_a_peer = player(&class.player);
+    for key in &class.given_keys {
+        keys[key] = of_a_peer[key].take();
+    }
+    keys
 }
 
 impl Serialize for Profile {
@@ -78,6 +92,7 @@ impl Serialize for Profile {
             "peer": Value::from_iter(self.peers.iter().map(player)),
             "event": Value::from_iter(self.events.iter().map(event)),
             "fault": Value::from_iter(faults),
+            "population": Value::from_iter(self.population.iter().map(class)),
             "budget": self.budget,
             "tolerance": self.tolerance,
             "observed": self.observed.stored(&self.names()),
@@ -101,7 +116,7 @@ impl Profile {
 
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        parse::profile(&toml::Table::deserialize(input)?)
+        parse::profile(&toml::Table::deserialize(input)?, None)
             .map_err(|flaw| D::Error::custom(format!("profile key {flaw}")))
     }
 }

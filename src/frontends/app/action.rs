@@ -30,6 +30,8 @@ pub enum Action {
     ShowWhy,
     /// Open the Tune page, and start its search for the best settings.
     FindBestSettings,
+    /// Start the search of the Protocols page.
+    CompareProtocols,
     /// Find and save the smallest profile that still reproduces the run's desync, jam or deadlock.
     ShrinkFinding,
     /// Plot a capture or run a profile. Several files, or a file of another kind, go to the Compare page.

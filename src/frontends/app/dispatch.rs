@@ -52,6 +52,7 @@ impl App {
                 self.page = Page::Tune;
                 self.view.recommend.start(&self.feed);
             }
+            Action::CompareProtocols => self.view.protocols.start(&self.feed),
             Action::ShrinkFinding => self.shrink_finding(),
             Action::OpenFiles(paths) => self.in_background(move || open_files(&paths)),
             Action::AddToComparison(paths) => self.in_background(move || compare_files(&paths)),

@@ -5,10 +5,10 @@ use super::theme;
 use crate::analysis::Field;
 use crate::analysis::Quantity;
 use crate::analysis::{PeerSummary, SegmentSummary, Stats, Summary};
+use crate::model::units::WithPeerIds;
 use crate::model::units::text::printable;
-use crate::model::units::{PeerId, WithPeerIds};
 use crate::report::{figure, words};
-use eframe::egui::{Grid, RichText, ScrollArea, Ui};
+use eframe::egui::{RichText, Ui};
 
 /// How many of the newest segments are listed. Older ones are still in the capture and its report.
 const SEGMENTS_SHOWN: usize = 100;
@@ -87,27 +87,6 @@ pub fn segment_rows(summary: &Summary) -> Vec<Row<usize>> {
         }
     }
     rows
-}
-
-/// Shows a table with a row for each figure and a column for each peer.
-pub fn by_peer(ui: &mut Ui, peers: &[PeerSummary]) {
-    let table = |ui: &mut Ui| {
-        let mut row = |head: &str, cell: &dyn Fn(PeerId, &PeerSummary) -> RichText| {
-            ui.label(theme::faint(head));
-            for (id, peer) in peers.iter().with_peer_ids() {
-                ui.label(cell(id, peer));
-            }
-            ui.end_row();
-        };
-        row("", &|id, peer| RichText::new(printable(&peer.name)).color(theme::colour(id)));
-        row("smooth", &|_, peer| smooth(peer));
-        for (head, cell) in COLUMNS {
-            row(head, &|_, peer| theme::figure(cell(peer).trim()));
-        }
-    };
-    theme::compact(ui, |ui| {
-        ScrollArea::horizontal().show(ui, |ui| Grid::new("by peer").spacing([20.0, 1.0]).show(ui, table))
-    });
 }
 
 /// Shows each peer's pacer, with the tick rate that the settings ask for and the rate at which that pacer can run

@@ -123,7 +123,6 @@ fn for_a_desktop(app: &mut App, ui: &mut Ui, actions: &mut Vec<Action>) {
             has_overview: true,
             has_lanes: true,
             height: ui.available_height() - 4.0,
-            page_scrolls: false,
         };
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| timeline(app, ui, &parts));
     });
@@ -189,13 +188,7 @@ fn pinned_plot(app: &mut App, ui: &mut Ui) {
     theme::tabs(ui, &mut app.view.pinned_plot, names.enumerate());
     let chosen = charts.get(app.view.pinned_plot..=app.view.pinned_plot).unwrap_or_default();
     let height = ui.available_height() - 4.0;
-    let parts = Parts {
-        charts: chosen,
-        has_overview: true,
-        has_lanes: chosen.is_empty(),
-        height,
-        page_scrolls: false,
-    };
+    let parts = Parts { charts: chosen, has_overview: true, has_lanes: chosen.is_empty(), height };
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| timeline(app, ui, &parts));
 }
 

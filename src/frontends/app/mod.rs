@@ -38,6 +38,7 @@ mod pages;
 mod phone;
 mod playfield;
 mod plots;
+mod population;
 mod probe;
 mod protocol_comparison;
 mod readout;
@@ -46,6 +47,7 @@ mod repaint;
 #[cfg(test)]
 mod repaint_tests;
 mod saving;
+mod search;
 mod selection;
 mod setup_fields;
 mod setup_form;

@@ -69,10 +69,7 @@ fn about_the_run(ui: &mut Ui, app: &mut App, is_narrow: bool) -> Option<Action> 
         Page::Desync => {
             view.desync.show(ui, &analysis.header().profile.names(), analysis.header().game == demo::id())
         }
-        Page::Protocols => view
-            .protocols
-            .show(ui, analysis, is_narrow)
-            .map(|profile| Action::RunOnLoopback(Box::new(profile))),
+        Page::Protocols => view.protocols.show(ui, analysis, is_narrow),
         _ => view.recommend.show(ui, analysis, view.summary.as_ref()?, can_apply),
     });
     action.flatten()

@@ -4,11 +4,14 @@ use super::theme;
 use crate::game::demo::{self, Scene};
 use crate::model::units::text::printable;
 use crate::model::units::{PeerId, WithPeerIds};
+use crate::model::wording::counted;
 use crate::run::live::Session;
 use eframe::egui::{Align2, Event, FontId, Painter, Pos2, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 
 /// The space between the demo game's playing field and the edge of its background, in egui's points.
 const MARGIN: f32 = 8.0;
+/// For how many ticks a rollback's correction stays marked.
+const CORRECTION_SHOWN_TICKS: u64 = 30;
 
 /// The clickable view of the demo game in a live run.
 #[derive(Default)]
@@ -49,6 +52,29 @@ impl Playfield {
         draw(&painter, response.rect, self.scene.as_ref(), names, |_| false);
         if let Some(point) = self.last_click {
             painter.circle_stroke(field.lerp_inside(point), 9.0, (1.0, theme::palette().faint));
+        }
+        if let Some(scene) = &self.scene
+            && let Some(correction) = scene.correction
+        {
+            let ticks_ago = scene.tick.since(correction.before_tick);
+            if ticks_ago < CORRECTION_SHOWN_TICKS {
+                draw_jumps(&painter, field, scene);
+            }
+            ui.label(theme::faint(format!(
+                "The last rollback ran {} again. A hollow ring shows where a unit was wrongly guessed to be.",
+                counted(correction.ticks, "tick")
+            )));
+        }
+    }
+}
+
+/// Marks where each unit that the latest rollback moved noticeably had been guessed to be, with a line to where it was.
+fn draw_jumps(painter: &Painter, field: Rect, scene: &Scene) {
+    for unit in scene.units.iter().flatten().flatten() {
+        let [guessed, corrected] = unit.jump.map(|point| field.lerp_inside(point));
+        if guessed.distance(corrected) >= 1.0 {
+            painter.circle_stroke(guessed, 6.5, (1.5, theme::palette().warning));
+            painter.line_segment([guessed, corrected], (1.5, theme::palette().warning));
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::analysis::metrics::Chart;
 use crate::analysis::{Analysis, Incident};
 use crate::model::units::text::printable;
 use crate::model::units::{HOST, MAX_PEERS, PeerId, WithPeerIds};
-use eframe::egui::{self, Rect, Response, RichText, Role, Sense, Ui, WidgetInfo, vec2};
+use eframe::egui::{Rect, Response, RichText, Role, Sense, Ui, WidgetInfo, vec2};
 
 const OVERVIEW_HEIGHT: f32 = 22.0;
 const SMALLEST_PLOT: f32 = 28.0;
@@ -25,8 +25,6 @@ pub struct Parts<'a> {
     pub has_overview: bool,
     pub has_lanes: bool,
     pub height: f32,
-    /// Whether the timeline is in a page that scrolls, so that dragging and the wheel must be left to the page.
-    pub page_scrolls: bool,
 }
 
 /// The state of a run's timeline: the time in view, the selection, and which peers are shown.
@@ -175,10 +173,9 @@ impl Plots {
         let whole = Rect::from_x_y_ranges(scale.across, top..=ui.cursor().top());
         lanes::time_labels(ui, &scale);
 
-        let sense = if parts.page_scrolls { Sense::click() } else { Sense::click_and_drag() };
-        let response = ui.interact(whole, ui.scope_id().with("timeline"), sense);
+        let response = ui.interact(whole, ui.scope_id().with("timeline"), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Plots over time"));
-        self.follow_pointer(ui, &response, &scale, analysis, parts.page_scrolls);
+        self.follow_pointer(ui, &response, &scale, analysis);
         if let Some(place) = response.interact_pointer_pos().filter(|_| response.clicked()) {
             let near = selection::worst_near(
                 incidents,
@@ -231,14 +228,7 @@ impl Plots {
     }
 
     /// Zooms, pans or selects a range, according to what the pointer is doing.
-    fn follow_pointer(
-        &mut self,
-        ui: &Ui,
-        response: &Response,
-        scale: &Scale,
-        analysis: &Analysis,
-        page_scrolls: bool,
-    ) {
+    fn follow_pointer(&mut self, ui: &Ui, response: &Response, scale: &Scale, analysis: &Analysis) {
         let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else { return };
         let seconds = scale.seconds_at(scale.across.clamp(pointer.x));
         if response.drag_started() && (self.drag_selects || ui.input(|input| input.modifiers.shift)) {
@@ -257,9 +247,7 @@ impl Plots {
             }
             return;
         }
-        let (pinch, wheel) = ui.input(|input| {
-            (input.zoom_delta(), if page_scrolls { egui::Vec2::ZERO } else { input.smooth_scroll_delta })
-        });
+        let (pinch, wheel) = ui.input(|input| (input.zoom_delta(), input.smooth_scroll_delta));
         let zoom = f64::from(pinch * (wheel.y / 200.0).exp());
         let drag = f64::from(response.drag_delta().x + wheel.x);
         if zoom != 1.0 {

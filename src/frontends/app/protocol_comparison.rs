@@ -1,162 +1,100 @@
-//! The tab that simulates the run's profile under the classic and the strict protocol, side by side.
+//! The Protocols page: tunes the run under each protocol, as `tune --protocols` does, and gives each a column.
 
-use super::error::AppError;
-use super::job::Job;
-use super::plots::{Parts, Plots};
-use super::{banner, figures, theme};
-use crate::analysis::{Analysis, Summary};
+use super::action::Action;
+use super::feed::Feed;
+use super::search::{Freedom, Search};
+use super::theme;
+use crate::analysis::Analysis;
 use crate::formats::profile::Profile;
-use crate::model::settings::{Protocol, Settings};
-use crate::model::units::Span;
 use crate::model::units::text::printable;
-use crate::report::verdict;
-use crate::run::sim;
+use crate::report::plot::Tone;
+use crate::report::{alternatives, tuning};
+use crate::tools::tune::Alternative;
 use eframe::egui::{RichText, Ui};
 
-/// The longest run that the tab simulates.
-const MAX_DURATION: Span = Span::secs(60);
-
-/// The simulated run under one of the two protocols.
-struct Side {
-    analysis: Analysis,
-    summary: Summary,
-    plots: Plots,
-}
-
-/// The state of the tab that compares the classic and the strict protocol.
+/// The state of the Protocols page: the search under way, or its result.
 #[derive(Default)]
 pub struct ProtocolsTab {
-    /// The profile that was simulated last, or is being simulated. A different profile starts a new simulation.
-    simulated_profile: Option<Profile>,
-    job: Option<Job<[Side; 2]>>,
-    /// The classic and the strict run, or why they could not be simulated.
-    sides: Option<Result<[Side; 2], AppError>>,
-}
-
-fn simulate(profile: Profile) -> Side {
-    let analysis = sim::analyse(Analysis::with_plots(sim::header(profile)));
-    let mut plots = Plots::default();
-    plots.axis.set_now(analysis.reached().as_secs());
-    // Show the start of the run.
-    plots.axis.pan(f64::MIN);
-    Side { summary: analysis.summary(), analysis, plots }
-}
-
-/// Returns the profile for the tab to simulate: the run's profile, with the settings and link that are in force now. If
-/// the profile schedules changes of its own, it keeps its original settings and link instead.
-fn profile_to_simulate(analysis: &Analysis) -> Profile {
-    let mut profile = analysis.profile_on_its_devices(Some(analysis.segments().len() - 1));
-    let is_scripted = profile.events.iter().any(|event| event.change != Default::default());
-    if let Some(segment) = analysis.segments().last().filter(|_| !is_scripted) {
-        profile.settings = segment.settings;
-        profile.link = segment.link;
-    }
-    // The profile is simulated again at every change, so the quick demo game stands in for the user's game.
-    profile.games = Default::default();
-    profile.duration = Some(profile.duration.map_or(MAX_DURATION, |duration| duration.min(MAX_DURATION)));
-    profile
+    pub search: Search,
+    freedom: Freedom,
 }
 
 impl ProtocolsTab {
-    /// Draws the tab, and simulates again if the settings have changed. Returns a profile if the user asked to run it
-    /// live.
-    pub fn show(&mut self, ui: &mut Ui, analysis: &Analysis, one_column: bool) -> Option<Profile> {
-        let profile = profile_to_simulate(analysis);
-        let Some((classic, strict)) =
-            profile.with_protocol(Protocol::Classic).zip(profile.with_protocol(Protocol::Strict))
-        else {
-            ui.label("Classic is for two peers that both play, and this run has others.");
-            return None;
-        };
-        if let Some(result) = Job::take_result(&mut self.job) {
-            self.sides = Some(result);
-        }
-        if self.job.is_none() && self.simulated_profile.as_ref() != Some(&profile) {
-            self.job = Some(Job::spawn(move || Ok([classic, strict].map(simulate))));
-            self.simulated_profile = Some(profile);
-        }
-        if self.job.is_some() {
-            ui.label("Simulating...");
-            ui.ctx().request_repaint_after(std::time::Duration::from_millis(50));
+    /// Starts a search in the background.
+    pub fn start(&mut self, feed: &Feed) {
+        self.search.start(feed, Freedom { other_protocols: true, ..self.freedom });
+    }
+
+    /// Draws the search's progress or its result, and returns the action that the user asked for.
+    pub fn show(&mut self, ui: &mut Ui, analysis: &Analysis, one_column: bool) -> Option<Action> {
+        if self.search.show_progress(ui) {
             return None;
         }
-        let sides = match self.sides.as_mut()? {
-            Ok(sides) => sides,
-            Err(error) => {
+        let mut action = None;
+        ui.horizontal_wrapped(|ui| {
+            if ui.add(theme::main_button(ui, "Compare the protocols")).clicked() {
+                action = Some(Action::CompareProtocols);
+            }
+            ui.checkbox(&mut self.freedom.other_intervals, "Try other intervals too");
+        });
+        let result = match &self.search.result {
+            Some(Ok(result)) => result,
+            Some(Err(error)) => {
                 theme::error(ui, error);
-                return None;
+                return action;
+            }
+            None => {
+                ui.label("This finds the best settings of each protocol for this run's link and devices, in simulation.");
+                return action;
             }
         };
-        ui.label(theme::faint(
-            "Both are simulated, from this run's profile and settings. The real network \
-             and devices have no part in it.",
-        ));
-        let mut to_run_live = None;
-        let mut show = |ui: &mut Ui, side: &mut Side| {
-            let protocol = side.summary.settings.protocol;
-            if ui.push_id(protocol.to_string(), |ui| side.show(ui)).inner {
-                to_run_live = Some(Profile {
-                    duration: analysis.header().profile.duration,
-                    ..side.analysis.header().profile.clone()
-                });
+        if let Some(ranking) = alternatives::ranking(result) {
+            ui.label(RichText::new(ranking).size(15.0).color(theme::palette().strong));
+        }
+        ui.label(theme::faint(alternatives::CAPTION));
+        let table = alternatives::table(result);
+        let mut show = |ui: &mut Ui, index: usize| {
+            let alternative = &result.alternatives[index];
+            if ui.push_id(index, |ui| column(ui, alternative, &table[0].1, &table[index + 1].1)).inner {
+                let run = &analysis.header().profile;
+                let profile = Profile {
+                    duration: run.duration,
+                    games: run.games.clone(),
+                    ..alternative.tuning.profile.clone()
+                };
+                action = Some(Action::RunOnLoopback(Box::new(profile)));
             }
         };
-        if one_column {
-            for side in sides {
-                show(ui, side);
-            }
+        let count = result.alternatives.len();
+        if one_column || count == 0 {
+            (0..count).for_each(|index| show(ui, index));
         } else {
-            ui.columns(2, |columns| {
-                for (ui, side) in columns.iter_mut().zip(sides) {
-                    show(ui, side);
-                }
+            ui.columns(count, |columns| {
+                columns.iter_mut().enumerate().for_each(|(index, ui)| show(ui, index))
             });
         }
-        to_run_live
+        action
     }
 }
 
-impl Side {
-    /// Draws this protocol's verdict, figures and plots. Returns whether the user asked to run it live.
-    fn show(&mut self, ui: &mut Ui) -> bool {
-        let Settings { protocol, drift_control, .. } = self.summary.settings;
-        let title = RichText::new(format!("{protocol}, drift control {drift_control}"))
-            .heading()
-            .color(theme::palette().strong);
-        let clicked = ui.horizontal_wrapped(|ui| {
-            ui.label(title);
-            ui.button(format!("Run {protocol} on loopback")).clicked()
+/// Draws one protocol at its best. `cells` are its figures, and `heads` their names. Returns whether the user asked to
+/// run it.
+fn column(ui: &mut Ui, alternative: &Alternative, heads: &[String], cells: &[String]) -> bool {
+    ui.vertical(|ui| {
+        theme::section(ui, &alternatives::name(alternative));
+        let tone = Tone::of_verdict(alternative.verdict);
+        let rows = heads.iter().zip(cells).map(|(head, cell)| {
+            (if head == "verdict" { tone } else { Tone::Plain }, vec![head.clone(), cell.clone()])
         });
-        // The verdict and findings are padded to the same height on both sides, so that the plots line up.
-        let top = ui.cursor().top();
-        ui.label(
-            RichText::new(printable(&verdict::smoothness(&self.summary.peers)))
-                .color(theme::verdict_colour(self.summary.smooth)),
-        );
-        let findings: Vec<_> = self
-            .summary
-            .findings
-            .iter()
-            .map(|found| format!("{} on {} at tick {}", found.kind, found.peer, found.tick))
-            .collect();
-        ui.label(if findings.is_empty() {
-            RichText::new("No finding.").color(theme::palette().good)
-        } else {
-            RichText::new(printable(&format!("Findings: {}.", findings.join(", "))))
-                .color(theme::palette().bad)
-        });
-        ui.add_space((top + 64.0 - ui.cursor().top()).max(0.0));
-        figures::by_peer(ui, &self.summary.peers);
-        ui.horizontal_wrapped(|ui| self.plots.axis.controls(ui, false));
-        let parts = Parts {
-            charts: &self.analysis.charts(),
-            has_overview: false,
-            has_lanes: true,
-            height: 520.0,
-            page_scrolls: true,
-        };
-        self.plots.show(ui, &self.analysis, &[], &parts);
-        banner::diagnoses(ui, self.summary.diagnoses.iter());
-        clicked.inner
-    }
+        theme::table(ui, "figures", [(Tone::Plain, Vec::new())].into_iter().chain(rows.skip(1)));
+        let is_clicked = ui.button(format!("Run {} on loopback", alternative.protocol)).clicked();
+        if let Some(notices) = alternatives::what_a_player_notices(alternative) {
+            ui.label(notices);
+        }
+        if let Some(reason) = tuning::reason(&alternative.tuning) {
+            ui.label(RichText::new(printable(&reason)).color(theme::tone(tone)));
+        }
+        is_clicked
+    })
+    .inner
 }

@@ -2,98 +2,33 @@
 //! prediction with what is measured once they are applied.
 
 use super::action::Action;
-use super::error::AppError;
 use super::feed::Feed;
-use super::job::Job;
-use super::{overlay, theme};
+use super::search::{Freedom, Search};
+use super::{overlay, population, theme};
 use crate::analysis::Quantity;
 use crate::analysis::{Analysis, Limit, PeerSummary, SegmentSummary, Summary};
 use crate::formats::capture::Source;
 use crate::formats::profile::Profile;
-use crate::model::units::Span;
 use crate::model::units::text::printable;
-use crate::platform;
 use crate::report::plot::{self, Tone};
-use crate::report::{alternatives, figure, frontier, tuning, words};
-use crate::tools::open::Scope;
-use crate::tools::tune::{self, Choices, Progress, Tuning};
-use eframe::egui::{ProgressBar, RichText, Ui};
+use crate::report::{alternatives, figure, frontier, tuning};
+use crate::tools::tune::Tuning;
+use eframe::egui::{RichText, Ui};
 use egui_plot::{Line, MarkerShape, Plot, PlotBounds, Points};
-use std::sync::Arc;
-use std::thread;
-
-/// The length of each simulated run, after its warm-up. The results of shorter runs vary more, which would make the
-/// search recommend more command delay than a long match needs.
-const SIMULATED_DURATION: Span = Span::secs(60);
-
-/// A search for the best settings that is under way.
-struct Search {
-    /// The background thread that does the search. It yields `None` if the search is cancelled before any simulated run
-    /// has ended.
-    job: Job<Option<Tuning>>,
-    control: SearchControl,
-}
-
-/// The app's handle on a search's progress. Dropping it cancels the search, whose result nobody would read.
-struct SearchControl {
-    progress: Arc<Progress>,
-}
-
-impl Drop for SearchControl {
-    fn drop(&mut self) {
-        self.progress.cancel();
-    }
-}
 
 /// The state of the Tune page: the search under way, or its result.
 #[derive(Default)]
 pub struct RecommendTab {
-    search: Option<Search>,
-    result: Option<Result<Tuning, AppError>>,
-    /// Whether the search may also change the tick interval.
-    other_intervals: bool,
-    /// Whether the search also tunes for the other transports, to set them side by side.
-    other_transports: bool,
+    pub search: Search,
+    freedom: Freedom,
     /// How many segments the run had when the user pressed Apply. The new settings appear in a later segment.
     segments_when_applied: Option<usize>,
 }
 
 impl RecommendTab {
-    pub fn is_searching(&self) -> bool {
-        self.search.as_ref().is_some_and(|search| !search.job.is_finished())
-    }
-
-    /// Starts a search in the background. It simulates the link and devices as they were observed over the whole run,
-    /// with the settings and link impairment of the current segment.
+    /// Starts a search in the background.
     pub fn start(&mut self, feed: &Feed) {
-        let current = feed.with_analysis(|analysis| analysis.segments().last().copied()).flatten();
-        let Some((gather, current)) = feed.timing_profile_work(Scope::default()).zip(current) else { return };
-        let progress = Arc::<Progress>::default();
-        let control = SearchControl { progress: Arc::clone(&progress) };
-        // An empty list leaves the choice of intervals to the search.
-        let intervals = if self.other_intervals { Vec::new() } else { vec![current.settings.interval] };
-        let offered = current.settings.protocol.description().transports;
-        let transports = if self.other_transports { offered } else { &[] };
-        let search = move || {
-            let measured = gather()?;
-            let mut profile = measured.profile.clone();
-            profile.settings = current.settings;
-            profile.link = current.link;
-            profile.duration = Some(profile.warmup + SIMULATED_DURATION);
-            profile.events.clear();
-            // The game's cost has been observed already, and running it hundreds of times would disturb the live run.
-            profile.games = Default::default();
-            Ok(tune::tune_with_alternatives(
-                &profile,
-                Some(&measured),
-                Choices { intervals: &intervals, transports },
-                &progress,
-            ))
-        };
-        let is_live = feed.session().is_some();
-        let job = Job::spawn(move || low_priority_pool(is_live)?.install(search));
-        self.search = Some(Search { job, control });
-        self.result = None;
+        self.search.start(feed, self.freedom);
         self.segments_when_applied = None;
     }
 
@@ -105,34 +40,16 @@ impl RecommendTab {
         summary: &Summary,
         can_apply: bool,
     ) -> Option<Action> {
-        if let Some(search) = self.search.take_if(|search| search.job.is_finished()) {
-            self.result = search.job.join().transpose();
-        }
-        if let Some(search) = &self.search {
-            let progress = &search.control.progress;
-            ui.add(
-                ProgressBar::new(progress.share() as f32)
-                    .desired_height(22.0)
-                    .text(format!("{} runs simulated", progress.runs())),
-            );
-            if ui.button("Cancel").on_hover_text("Stop, and show the best so far").clicked() {
-                progress.cancel();
-            }
-            if let Some(best) = progress.best_so_far() {
-                ui.label(format!(
-                    "The best so far, simulated and not yet checked: {}.",
-                    words::settings(&best)
-                ));
-            }
+        if self.search.show_progress(ui) {
             return None;
         }
         let mut action = None;
         ui.horizontal_wrapped(|ui| {
-            let label = if self.result.is_some() { "Search again" } else { "Find the best settings" };
+            let label = if self.search.result.is_some() { "Search again" } else { "Find the best settings" };
             if ui.button(label).clicked() {
                 action = Some(Action::FindBestSettings);
             }
-            if let Some(Ok(result)) = &self.result
+            if let Some(Ok(result)) = &self.search.result
                 && ui
                     .button("Save these settings")
                     .on_hover_text("Write the profile, with them, as a TOML file")
@@ -140,16 +57,23 @@ impl RecommendTab {
             {
                 action = Some(Action::SaveProfile(Box::new(result.profile.clone())));
             }
-            ui.checkbox(&mut self.other_intervals, "Try other intervals too");
+            ui.checkbox(&mut self.freedom.other_intervals, "Try other intervals too");
             if !summary.settings.protocol.description().has_its_own_connection() && !summary.has_own_netcode()
             {
-                ui.checkbox(&mut self.other_transports, "Compare UDP, KCP and TCP");
+                ui.checkbox(&mut self.freedom.other_transports, "Compare UDP, KCP and TCP");
             }
         });
-        let result = match &self.result {
+        let result = match &self.search.result {
             Some(Ok(result)) => result,
             Some(Err(error)) => {
                 theme::error(ui, error);
+                return action;
+            }
+            None if analysis.header().profile.drawn_from.is_some() => {
+                ui.label(
+                    "This run is one match of a population. The search simulates many of them, to find the setting that \
+                     suits most, and a table of settings by ping.",
+                );
                 return action;
             }
             None => {
@@ -166,7 +90,7 @@ impl RecommendTab {
                 .size(15.0)
                 .color(theme::tone(Tone::of_verdict(result.verdict))),
         );
-        if result.limits.contains(&Limit::Smoothness) && !self.other_intervals {
+        if result.limits.contains(&Limit::Smoothness) && !self.freedom.other_intervals {
             ui.label("A longer interval may be smooth. Tick the box above, and search again.");
         }
         let applied = self.segments_when_applied.and_then(|count| {
@@ -203,6 +127,10 @@ impl RecommendTab {
                 ui.label(printable(&line));
             }
         }
+        if let Some(found) = &result.population {
+            population::show(ui, result, found);
+            return action;
+        }
         theme::section(ui, "Hitches, % of gaps, against command latency, ms");
         frontier_plot(ui, result);
         if let Some(note) = frontier::off_the_scale(result) {
@@ -212,16 +140,6 @@ impl RecommendTab {
         theme::table(ui, "frontier", frontier::table(result));
         action
     }
-}
-
-/// Builds the search's thread pool. Its threads have low priority, and leave two cores to a live run if they can.
-fn low_priority_pool(is_live: bool) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let threads = if is_live { cores.saturating_sub(2).max(1) } else { cores };
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .start_handler(|_| platform::lower_thread_priority())
-        .build()
 }
 
 /// Shows a table of each peer's predicted figures beside those measured in `segment`, which has the new settings.

@@ -134,7 +134,8 @@ impl App {
     fn schedule_repaint(&self, ctx: &Context) {
         let busy = self.is_working()
             || self.joining.is_some()
-            || self.view.recommend.is_searching()
+            || self.view.recommend.search.is_running()
+            || self.view.protocols.search.is_running()
             || self.feed.session().is_some_and(|session| !session.is_over());
         let wait_ms = match (self.is_running(), ctx.input(|input| input.focused)) {
             (true, true) => 33,

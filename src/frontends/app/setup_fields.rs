@@ -109,6 +109,11 @@ pub fn run(ui: &mut Ui, profile: &mut Profile) {
     if is_server_paced {
         row(ui, "Clients", |ui| current.apply(&sliders::server_settings(ui, current)));
     }
+    if current.protocol.description().rolls_back {
+        row(ui, "Guess up to", |ui| {
+            _ = number(ui, &mut current.window_ticks, settings::WINDOW_TICKS, ["", " ticks"])
+        });
+    }
     row(ui, "Check cadence", |ui| {
         _ = number(ui, &mut current.check_ticks, settings::CHECK_TICKS, ["every ", " ticks"])
     });

@@ -3,7 +3,7 @@
 
 use crate::analysis::FindingKind;
 use crate::game::SELF_TEST_TICKS;
-use crate::model::settings::{INTERVAL, Named, Transport};
+use crate::model::settings::{INTERVAL, Named, Protocol, Transport};
 use crate::model::units::{Interval, Share, Span, text};
 use crate::run::live::{DEFAULT_LISTEN_PORT, DEFAULT_PORT};
 use crate::tools::compare::Requirement;
@@ -422,6 +422,9 @@ pub struct TuneArgs {
     /// The intervals to try [default: the profile's, 60Hz, 30Hz, and those that its displays can pace evenly]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = interval)]
     pub intervals: Vec<Interval>,
+    /// Also tune for each of these protocols, such as strict,server,rollback, and set the results side by side
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = protocol)]
+    pub protocols: Vec<Protocol>,
     /// Also tune for each of these transports, such as udp,kcp,tcp, and set the results side by side
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = transport)]
     pub transports: Vec<Transport>,
@@ -430,7 +433,7 @@ pub struct TuneArgs {
     pub segment: Option<usize>,
     #[command(flatten)]
     pub setup: SetupArgs,
-    /// Write the profile with the recommended settings
+    /// Write the profile with the recommended settings or, if FILE ends in .json, a population's table of settings by ping
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Also write the result, with a plot of hitches against latency, as one HTML file
@@ -465,6 +468,11 @@ fn finding(text: &str) -> Result<FindingKind, String> {
         .copied()
         .find(|kind| kind.name() == text)
         .ok_or("give desync, jam or deadlock".into())
+}
+
+fn protocol(text: &str) -> Result<Protocol, String> {
+    Protocol::from_name(&text.trim().to_lowercase())
+        .ok_or("give strict, server, rollback or classic, with commas between them".into())
 }
 
 fn transport(text: &str) -> Result<Transport, String> {

@@ -12,22 +12,9 @@ use crate::model::units::text::printable;
 use crate::model::units::{HOST, PeerId};
 use crate::platform::Output;
 use crate::tools::open;
-use crate::tools::open::{Document, InputError, Scope};
+use crate::tools::open::InputError;
 use serde_json::{Value, json};
 use std::path::Path;
-
-/// Reads a profile from a profile file, or derives one from a capture or a log.
-fn profile_in(path: &Path, warnings: &mut Vec<String>) -> Result<Profile> {
-    open::must_exist(path)?;
-    match Document::open(path, None)? {
-        Document::Profile(source) => Ok(source.parse(&[])?),
-        other => {
-            let run = other.load(path, Scope::default())?.ok_or("it has no run")?;
-            warnings.extend(run.warnings);
-            Ok(run.timing.profile)
-        }
-    }
-}
 
 /// Returns the `[link]` table that one `--link` argument stands for. A file takes priority over a preset of the same
 /// name.
@@ -40,7 +27,7 @@ fn link_keys(name: &str, warnings: &mut Vec<String>) -> Result<Value> {
         let hint = suggest(name, &PRESETS.map(|preset| preset.name));
         return Err(printable(&format!("--link {name}: no such file, and no such preset; {hint}")).into());
     }
-    let profile = profile_in(path, warnings)?;
+    let profile = open::profile_in(path, |source| source, warnings)?;
     let mut keys = json!(profile)["link"].take();
     if let Some(observed) = profile.observed.links.values().next() {
         keys["trace"] = json!(observed);
@@ -78,7 +65,7 @@ fn merge(into: &mut Value, more: Value) {
 /// Applies one `--device`: gives the peer called `name` the device timing that was observed in the file at `path`.
 fn apply_device(profile: &mut Profile, name: &str, path: &Path, warnings: &mut Vec<String>) -> Result<()> {
     let peer = find_peer(profile, "--device", name)?;
-    let other = profile_in(path, warnings)?;
+    let other = open::profile_in(path, |source| source, warnings)?;
     let is_a_log = other.observed.devices.get(&HOST).is_some_and(|device| device.frames.is_some())
         && other.observed.devices.len() == 1;
     // A frame log has only one device. In a run, match the peer by name, or failing that by position.

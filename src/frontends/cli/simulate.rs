@@ -9,11 +9,15 @@ use crate::game::plugin::GameBuilds;
 use crate::run::sim;
 
 pub fn run(args: &RunArgs, games: &GameBuilds, console: &mut Console) -> Result<Outcome> {
-    let header = sim::header(args.load(games, console)?);
+    let profile = args.load(games, console)?;
+    let header = sim::header(profile.clone());
     let out = args.output()?;
     let required = args.require.of(&header.profile)?;
     if args.soak.is_asked_for() {
-        return soak::simulated(&header.profile, &args.soak, &required, console);
+        return soak::simulated(&profile, &args.soak, &required, console);
+    }
+    if header.profile.drawn_from.is_some() {
+        console.note("This is one match of the population. Add --matches 1000 for the share that is smooth.");
     }
     let duration = header.profile.duration.unwrap_or_default();
     console::catch_interrupts();

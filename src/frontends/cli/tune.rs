@@ -5,10 +5,10 @@ use super::console::{self, Console};
 use super::outcome::{Outcome, Result};
 use super::output;
 use crate::analysis::timing_profile::TimingProfile;
-use crate::formats::profile::{Source, toml_text};
+use crate::formats::profile::{Profile, Source, toml_text};
 use crate::game::plugin::GameBuilds;
 use crate::model::units::Span;
-use crate::report::{html, timing, tuning};
+use crate::report::{html, population, timing, tuning};
 use crate::tools::open;
 use crate::tools::open::{Document, InputError, Scope};
 use crate::tools::tune::{self, Choices, Progress, Verdict};
@@ -53,6 +53,29 @@ fn source(args: &TuneArgs, warnings: &mut Vec<String>) -> Result<(Source, Option
     }
 }
 
+/// Whether `--out` asks for the table of settings by ping, and not for a profile.
+fn wants_the_table(args: &TuneArgs) -> bool {
+    args.out.as_ref().and_then(|out| out.extension()).is_some_and(|end| end.eq_ignore_ascii_case("json"))
+}
+
+/// Refuses flags that ask for something which `profile` cannot give.
+fn check_flags(args: &TuneArgs, profile: &Profile) -> Result<()> {
+    let protocol = profile.settings.protocol;
+    if !args.transports.is_empty()
+        && args.protocols.is_empty()
+        && protocol.description().has_its_own_connection()
+    {
+        let remedy = "leave it out, or add --set settings.protocol=strict";
+        return Err(
+            format!("--transports: {protocol} always runs over its own TCP connection; {remedy}").into()
+        );
+    }
+    if let Some(unfit) = args.protocols.iter().find(|&&protocol| profile.with_protocol(protocol).is_none()) {
+        return Err(format!("--protocols: {unfit} is for two peers that both play; leave it out").into());
+    }
+    Ok(())
+}
+
 pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result<Outcome> {
     let output = |out: &Option<std::path::PathBuf>| {
         out.as_deref()
@@ -64,12 +87,10 @@ pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result
     let mut warnings = Vec::new();
     let (source, measured) = source(args, &mut warnings)?;
     let profile = args.setup.apply(&source, &mut warnings)?.with_games(games)?;
-    let protocol = profile.settings.protocol;
-    if !args.transports.is_empty() && protocol.description().has_its_own_connection() {
-        let remedy = "leave it out, or add --set settings.protocol=strict";
-        return Err(
-            format!("--transports: {protocol} always runs over its own TCP connection; {remedy}").into()
-        );
+    check_flags(args, &profile)?;
+    if wants_the_table(args) && profile.peers_to_draw().is_empty() {
+        warnings
+            .push("only a profile with a [[population]] has a table by ping, so --out writes TOML".into());
     }
     console.warn(&warnings);
     let progress = Progress::default();
@@ -79,7 +100,8 @@ pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result
         }
         (progress.share(), format!("{} runs simulated", progress.runs()))
     };
-    let choices = Choices { intervals: &args.intervals, transports: &args.transports };
+    let choices =
+        Choices { intervals: &args.intervals, protocols: &args.protocols, transports: &args.transports };
     let result = console
         .while_working(
             || tune::tune_with_alternatives(&profile, measured.as_ref(), choices, &progress),
@@ -95,7 +117,10 @@ pub fn run(args: &TuneArgs, games: &GameBuilds, console: &mut Console) -> Result
             timing::observed(&result.profile),
         ]
         .concat();
-        out.write(&toml_text(&comment, serde_json::json!(result.profile)))?;
+        out.write(&match result.population.as_ref().filter(|_| wants_the_table(args)) {
+            Some(population) => format!("{:#}\n", population::table_for_a_game(&result, population)),
+            None => toml_text(&comment, serde_json::json!(result.profile)),
+        })?;
     }
     if let Some(page) = page {
         page.write(&html::tuning(&result, &open::file_name(&args.input)))?;

@@ -72,11 +72,14 @@ pub unsafe extern "C" fn stepgauge_match_open(
     let open = || unsafe {
         let profile = Profile::from_toml(text(profile_toml, "the profile is NULL")?)
             .map_err(|error| with_status(ErrorArgument, error))?;
-        let table =
-            foreign::checked(functions, &["command", "step", "save"]).map_err(|error| match error {
-                TableError::Version(_) => with_status(ErrorVersion, error),
-                _ => with_status(ErrorNull, error),
-            })?;
+        let needed: &[&str] = match profile.settings.protocol.description().rolls_back {
+            true => &["command", "step", "save", "load"],
+            false => &["command", "step", "save"],
+        };
+        let table = foreign::checked(functions, needed).map_err(|error| match error {
+            TableError::Version(_) => with_status(ErrorVersion, error),
+            _ => with_status(ErrorNull, error),
+        })?;
         let game = Foreign::new(StepgaugeGame { destroy: None, ..table }, game, Default::default());
         Match::new(&profile, player as usize, game).map_err(|error| with_status(ErrorArgument, error))
     };

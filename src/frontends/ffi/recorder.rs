@@ -46,7 +46,7 @@ pub struct StepgaugeRecording {
 #[repr(C)]
 pub struct StepgaugeNetcode {
     /// NULL or "strict" if every player waits for the others' commands. "server" if player 0 is a server that sets the
-    /// pace; `delay_ticks` is then the number of ticks that a client buffers.
+    /// pace; `delay_ticks` is then the number of ticks that a client buffers. "rollback" if players run ticks on a guess.
     pub protocol: *const c_char,
     /// How a server's client catches up: "smooth", "drain", or the most ticks that it runs in a frame, such as "3". NULL
     /// stands for "smooth".
@@ -421,6 +421,26 @@ pub unsafe extern "C" fn stepgauge_recorder_commands_sent(
     tick: u64,
 ) -> StepgaugeStatus {
     unsafe { record(recorder, |recorder| recorder.commands_sent(tick)) }
+}
+
+/// Records that the game has loaded its state from before `tick`, to run that tick and the later ones again. Mark each
+/// of those as usual: their new hashes and fields replace the earlier ones, and their time is the rollback's cost.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stepgauge_recorder_rollback(
+    recorder: *mut StepgaugeRecorder,
+    tick: u64,
+) -> StepgaugeStatus {
+    unsafe { record(recorder, |recorder| recorder.rollback(tick)) }
+}
+
+/// Records that all ticks up to `tick` are final. Only those are then compared between players. In a game that rolls
+/// back, call it on every frame from the start of the match, after any rollback has run its ticks again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stepgauge_recorder_confirm(
+    recorder: *mut StepgaugeRecorder,
+    tick: u64,
+) -> StepgaugeStatus {
+    unsafe { record(recorder, |recorder| recorder.confirm(tick)) }
 }
 
 /// Records that the game now holds all the commands of the other player `player` for `tick`. Call it for every tick and

@@ -17,7 +17,7 @@ use crate::run::sim;
 use std::sync::LazyLock;
 
 /// The capture headers for the profiles of `short_runs`.
-static HEADERS: LazyLock<[Header; 5]> = LazyLock::new(|| short_runs().map(sim::header));
+static HEADERS: LazyLock<[Header; 6]> = LazyLock::new(|| short_runs().map(sim::header));
 /// The virtual time between two packets.
 const STEP: Span = Span::millis(40);
 

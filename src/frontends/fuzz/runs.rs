@@ -2,8 +2,8 @@
 
 use crate::formats::profile::Profile;
 
-/// Returns the profiles of five short runs, which together produce every kind of event.
-pub fn short_runs() -> [Profile; 5] {
+/// Returns the profiles of six short runs, which together produce every kind of event.
+pub fn short_runs() -> [Profile; 6] {
     let peers = "peer = [{ commands_at = [0, 1], work = '1ms' }, \
         { commands_at = [1], start = '130ms', pacer = 'vsync' }";
     let set = "{ at = '50ms', kind = 'set', settings = { delay_ticks = 2, interval = '70ms' }, \
@@ -28,6 +28,10 @@ pub fn short_runs() -> [Profile; 5] {
             {peers}]\nevent = [{set}, {freeze}]"
         ),
         format!("settings = {{ interval = '100ms', delay_ticks = 1, history_ticks = 1, transport = 'kcp' }}\n{peers}]"),
+        format!(
+            "settings = {{ interval = '100ms', protocol = 'rollback', delay_ticks = 0, window_ticks = 2, history_ticks = 1 }}\n\
+            {peers}]\nevent = [{set}]\npopulation = [{{ share = '100%', link = {{ delay = '5ms' }}, work = '1ms' }}]"
+        ),
     ]
     .map(|keys| {
         let text = format!("duration = '800ms'\nlink.delay = '20ms'\n{keys}");

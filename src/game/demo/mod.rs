@@ -78,6 +78,19 @@ pub struct Demo {
     next_tick: Tick,
     /// The interval of the previous step. Only faults use it, and it is not saved.
     last_interval: Option<Interval>,
+    /// The latest rollback, for drawing. It is not saved.
+    correction: Option<Correction>,
+    /// Where each unit was just before that rollback, and where it was after the same tick had run again.
+    jumps: Vec<[[Fixed; 2]; 2]>,
+}
+
+/// A rollback of the demo game.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Correction {
+    /// The tick that was about to run for the first time.
+    pub before_tick: Tick,
+    /// How many ticks ran again.
+    pub ticks: u64,
 }
 
 /// The demo game's units after one tick, for drawing. Its size is fixed, so that the thread that runs the ticks can
@@ -87,6 +100,8 @@ pub struct Scene {
     pub tick: Tick,
     /// Each player's units. The entries of players who are not in the run are `None`.
     pub units: [[Option<DrawnUnit>; UNITS_PER_PLAYER]; MAX_PEERS],
+    /// The latest rollback, if there has been one.
+    pub correction: Option<Correction>,
 }
 
 /// A unit as it is drawn: its position and its goal, each as x and y from 0 to 1.
@@ -94,6 +109,8 @@ pub struct Scene {
 pub struct DrawnUnit {
     pub at: [f32; 2],
     pub goal: [f32; 2],
+    /// Where the latest rollback moved it from, and to.
+    pub jump: [[f32; 2]; 2],
 }
 
 /// Returns the index of the unit that a field such as `units[4].x` belongs to. Units are counted over all players.
@@ -111,7 +128,7 @@ impl Scene {
             .map(|(_, value)| value.parse().unwrap_or(0.0))
             .collect();
         for (place, &[x, y, goal_x, goal_y]) in scene.units.iter_mut().flatten().zip(values.as_chunks().0) {
-            *place = Some(DrawnUnit { at: [x, y], goal: [goal_x, goal_y] });
+            *place = Some(DrawnUnit { at: [x, y], goal: [goal_x, goal_y], jump: Default::default() });
         }
         scene
     }
@@ -152,14 +169,17 @@ impl Demo {
             faults,
             next_tick: Tick::ZERO,
             last_interval: None,
+            correction: None,
+            jumps: vec![Default::default(); players * UNITS_PER_PLAYER],
         }
     }
 
     /// Returns the units' current positions and goals, labelled with `tick`.
     pub fn scene(&self, tick: Tick) -> Scene {
-        let mut scene = Scene { tick, ..Scene::default() };
-        for (place, unit) in scene.units.iter_mut().flatten().zip(&self.units) {
-            *place = Some(DrawnUnit { at: unit.at.map(Fixed::to_num), goal: unit.goal.map(Fixed::to_num) });
+        let mut scene = Scene { tick, correction: self.correction, ..Scene::default() };
+        let drawn = |point: [Fixed; 2]| point.map(Fixed::to_num);
+        for ((place, unit), jump) in scene.units.iter_mut().flatten().zip(&self.units).zip(&self.jumps) {
+            *place = Some(DrawnUnit { at: drawn(unit.at), goal: drawn(unit.goal), jump: jump.map(drawn) });
         }
         scene
     }
@@ -232,6 +252,27 @@ impl Rules for Demo {
             self.units[(noise % count as u64) as usize].goal[1] = Fixed::from_bits((noise >> 32) as i64);
         }
         self.next_tick = tick + 1;
+        if self.correction.is_some_and(|correction| correction.before_tick == self.next_tick) {
+            for ([_, corrected], unit) in self.jumps.iter_mut().zip(&self.units) {
+                *corrected = unit.at;
+            }
+        }
+    }
+
+    fn load(&mut self, saved: &[u8], tick: Tick, last_interval: Interval) {
+        let (counters, units) = saved.as_chunks().0.split_at(COUNTERS.len());
+        [self.random_state, self.random_draws, self.commands_run, self.command_order] =
+            std::array::from_fn(|index| u64::from_le_bytes(counters[index]));
+        for ((unit, [guessed, _]), words) in
+            self.units.iter_mut().zip(&mut self.jumps).zip(units.as_chunks().0)
+        {
+            let [x, y, goal_x, goal_y] = words.map(Fixed::from_le_bytes);
+            *guessed = unit.at;
+            *unit = Unit { at: [x, y], goal: [goal_x, goal_y] };
+        }
+        self.correction = Some(Correction { before_tick: self.next_tick, ticks: self.next_tick - tick });
+        self.next_tick = tick;
+        self.last_interval = Some(last_interval);
     }
 
     fn save(&self, out: &mut Vec<u8>) {

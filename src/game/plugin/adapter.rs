@@ -61,6 +61,10 @@ impl<G: Game + ?Sized> Rules for Plugged<G> {
         self.game.save(out);
     }
 
+    fn load(&mut self, saved: &[u8], _: Tick, _: Interval) {
+        self.game.load(saved);
+    }
+
     fn fields(&self, saved: &[u8]) -> Vec<(String, String)> {
         // Loading the snapshot into the running instance would overwrite its state.
         let Some(origin) = &self.origin else { return Vec::new() };

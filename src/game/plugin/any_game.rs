@@ -56,6 +56,10 @@ impl Rules for AnyGame {
         delegate!(self, game => game.save(out))
     }
 
+    fn load(&mut self, saved: &[u8], tick: Tick, last_interval: Interval) {
+        delegate!(self, game => game.load(saved, tick, last_interval))
+    }
+
     fn fields(&self, saved: &[u8]) -> Vec<(String, String)> {
         delegate!(self, game => game.fields(saved))
     }

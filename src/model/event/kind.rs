@@ -33,7 +33,8 @@ pub enum Kind {
     /// A tick began.
     Tick {
         tick: Tick,
-        /// The hash of the game's state after the tick. Only a game that records its own loop may leave it out.
+        /// The hash of the game's state after the tick. A game that records its own loop may leave it out, and our
+        /// rollback protocol gives it in `Confirmed`.
         #[serde(skip_serializing_if = "Option::is_none")]
         hash: Option<Hash>,
         /// How long the tick's work took.
@@ -52,6 +53,28 @@ pub enum Kind {
         ticks: u32,
         #[serde(default, skip_serializing_if = "is_default")]
         fast_forward: bool,
+    },
+    /// This peer went back to the state before `tick`, to run `ticks` ticks again. `work_ns` is what that cost. A game
+    /// that records its own loop leaves the cost to the `RanAgain` events that follow.
+    Rollback {
+        tick: Tick,
+        ticks: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        work_ns: Span,
+    },
+    /// A game that records its own loop ran `tick` again after a rollback. The fields are those of `Tick`.
+    RanAgain {
+        tick: Tick,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hash: Option<Hash>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        work_ns: Span,
+    },
+    /// The states after all ticks up to `tick` are final. Our engine records this for every tick, with its `hash`.
+    Confirmed {
+        tick: Tick,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hash: Option<Hash>,
     },
     /// `tick` was due at this event's time, but the commands of the peer `waiting_for` had not arrived. They arrived
     /// `stall_ns` later, and the tick ran `held_ns` after it was due. The two differ when the pacer cannot run a tick

@@ -38,7 +38,12 @@ impl Event {
                 [asked_hz, refresh_hz].into_iter().flatten().all(|hz| REFRESH_HZ.contains(hz))
             }
             Kind::Issued { tick, target_tick, .. } => Some(*tick).max(*target_tick) < Some(Tick::LIMIT),
-            Kind::CommandsSent { tick } | Kind::CommandsArrived { tick, .. } => *tick < Tick::LIMIT,
+            Kind::Rollback { tick, work_ns, .. } | Kind::RanAgain { tick, work_ns, .. } => {
+                *tick < Tick::LIMIT && *work_ns >= Span::ZERO
+            }
+            Kind::CommandsSent { tick }
+            | Kind::CommandsArrived { tick, .. }
+            | Kind::Confirmed { tick, .. } => *tick < Tick::LIMIT,
             _ => true,
         };
         let twice_the_longest_run = Span::YEAR * 2;

@@ -50,6 +50,13 @@ pub struct Settings {
     pub redundancy: Redundancy,
     #[serde(default)]
     pub catch_up: CatchUp,
+    /// How many ticks a peer may run past the last confirmed one before it stalls. Only rollback uses this.
+    #[serde(default = "default_window_ticks")]
+    pub window_ticks: u32,
+}
+
+fn default_window_ticks() -> u32 {
+    8
 }
 
 impl Default for Settings {
@@ -71,6 +78,7 @@ impl Default for Settings {
             buffer_ticks: Buffer::default(),
             redundancy: Redundancy::default(),
             catch_up: CatchUp::default(),
+            window_ticks: default_window_ticks(),
         }
     }
 }

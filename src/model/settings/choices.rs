@@ -11,6 +11,8 @@ named! {
         Classic = "classic",
         /// A server seals each tick on its own clock and waits for nobody. See docs/server.md.
         Server = "server",
+        /// A peer runs ahead on a guess, and runs ticks again when a command comes late. See docs/rollback.md.
+        Rollback = "rollback",
     }
 }
 

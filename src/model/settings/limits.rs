@@ -7,6 +7,8 @@ use std::ops::RangeInclusive;
 pub const INTERVAL: RangeInclusive<Span> = Span::micros(250)..=Span::secs(10);
 /// The allowed command delay, in ticks.
 pub const DELAY_TICKS: RangeInclusive<u32> = 0..=1_000;
+/// How many ticks a peer may be allowed to run on a guess.
+pub const WINDOW_TICKS: RangeInclusive<u32> = 1..=250;
 /// The allowed size of a client's buffer, in ticks.
 pub const BUFFER_TICKS: RangeInclusive<u32> = 0..=1_000;
 /// How many of the newest ticks a server's datagram may be set to carry.

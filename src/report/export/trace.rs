@@ -208,6 +208,9 @@ impl<W: Write> Exporter for Trace<W> {
             Kind::Settings { from_tick, ref changes } => {
                 self.mark(peer, time, "settings", json!({ "from_tick": from_tick, "changes": changes }))
             }
+            Kind::Rollback { tick, ticks, .. } => {
+                self.mark(peer, time, "rollback", json!({ "tick": tick, "ticks": ticks }))
+            }
             Kind::Pause { other } => self.mark(peer, time, "pause", json!({ "other": name(other) })),
             Kind::Resume { other } => self.mark(peer, time, "resume", json!({ "other": name(other) })),
             Kind::Left { other, .. } => self.mark(peer, time, "left", json!({ "other": name(other) })),

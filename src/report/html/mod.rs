@@ -2,33 +2,26 @@
 
 mod page;
 mod svg;
+mod tuning;
+
+pub use tuning::tuning;
 
 use super::comparison::Naming;
-use super::plot::{self, Tone};
+use super::plot::Tone;
 use super::range::{self, RangeReport};
-use super::{alternatives, comparison, frontier, incidents, terminal, timing, tuning, verdict, words};
+use super::{comparison, incidents, terminal, timing, verdict, words};
 use crate::analysis::{Analysis, Cause, Quantity, Summary};
 use crate::model::settings::Named;
 use crate::model::units::text::printable;
 use crate::model::units::{PeerId, Time};
 use crate::tools::compare::{Comparison, Row, Side};
-use crate::tools::tune::Tuning;
 use page::{Page, Section, Table, line};
 use std::ops::Range;
-use svg::Drawing;
+use svg::{COLOURS, DASHES, Drawing, peer_class};
 
-/// The number of dash patterns that the style sheet defines.
-const DASHES: usize = 4;
-/// The number of colours that the style sheet defines for peers. Later peers reuse them.
-const COLOURS: usize = 8;
 /// How many of the worst incidents a report describes in sentences, and how many its table has.
 const INCIDENTS_DESCRIBED: usize = 3;
 const INCIDENTS_LISTED: usize = 25;
-
-/// Returns the CSS classes of a peer's line over time. A peer that shares its colour with an earlier one is dashed.
-fn peer_class(peer: PeerId) -> String {
-    format!("c{} d{}", peer.0 % COLOURS, peer.0 / COLOURS)
-}
 
 /// Builds the section that charts a range of `seconds` of a run.
 fn plots(title: &str, analysis: &Analysis, seconds: Range<f64>) -> Section {
@@ -247,66 +240,4 @@ pub fn comparison(
     }
     page.sections.extend(unchanged);
     page.html()
-}
-
-/// Renders the HTML report of a search for the best settings. `input` is the name of the file that was given to `tune`,
-/// which titles the page if the profile has no name.
-pub fn tuning(result: &Tuning, input: &str) -> String {
-    let (x_range, y_range) = frontier::bounds(result);
-    let marks = plot::grid(x_range.start, x_range.end, 10.0)
-        .into_iter()
-        .map(|ms| (ms, format!("{} ms", plot::grid_label(ms))));
-    let title = "Hitches, % of gaps, against command latency".into();
-    let mut drawing = Drawing::new(title, [1_000.0, 280.0], x_range.clone(), y_range, marks.collect());
-    drawing.key = "dashed: the most that is smooth; ring: the answer".into();
-    drawing.line("guide bad", &[x_range.start, x_range.end].map(|ms| [ms, frontier::SMOOTH_PERCENT]));
-    let mut frontier = Section::new("The frontier").noting(frontier::CAPTION);
-    frontier.notes.extend(frontier::off_the_scale(result).map(|note| line(Tone::Warning, &note)));
-    for (index, (name, points)) in frontier::curves(result).into_iter().enumerate() {
-        let class = format!("c{} d{}", index % COLOURS, index % DASHES);
-        drawing.line(&format!("curve {class}"), &points);
-        drawing.markers(&format!("dots large c{}", index % COLOURS), &points, "h0");
-        frontier.legend.push((class, name));
-    }
-    drawing.markers(
-        "curve plain",
-        &[frontier::position(&result.check)],
-        "m-9 0a9 9 0 1 0 18 0a9 9 0 1 0 -18 0",
-    );
-    frontier.wide.push(drawing);
-    let (tones, rows): (Vec<_>, Vec<_>) = frontier::table(result).into_iter().unzip();
-    let peers = &result.predicted.peers;
-    let predicted = Section::new("Predicted").noting("A middling run of the check, simulated.");
-    let facts = tuning::evidence(result)
-        .into_iter()
-        .chain(timing::observed(&result.profile))
-        .map(|fact| line(Tone::Plain, &fact));
-    let page = Page {
-        title: printable(&format!("Settings for {}", result.profile.name.as_deref().unwrap_or(input))),
-        verdicts: vec![line(Tone::of_verdict(result.verdict), &tuning::verdict(result))],
-        facts: facts
-            .chain(tuning::caveats(result).iter().map(|caveat| line(Tone::Warning, caveat)))
-            .collect(),
-        sections: alternatives_section(result)
-            .into_iter()
-            .chain([
-                frontier.with(Table::new(1, rows).toned(tones.into_iter().skip(1))),
-                predicted
-                    .with(Table::new(1, terminal::peer_rows(peers)))
-                    .with(Table::new(2, terminal::distribution_rows(peers))),
-            ])
-            .collect(),
-    };
-    page.html()
-}
-
-/// Builds the section that sets a tuning's alternatives side by side, if it has any.
-fn alternatives_section(result: &Tuning) -> Option<Section> {
-    let (tones, rows): (Vec<_>, Vec<_>) = alternatives::table(result).into_iter().unzip();
-    let mut section = Section::new("Side by side").noting(alternatives::CAPTION);
-    section
-        .notes
-        .extend(alternatives::sentences(result, tuning::reason).iter().map(|text| line(Tone::Plain, text)));
-    (!result.alternatives.is_empty())
-        .then(|| section.with(Table::new(3, rows).toned(tones.into_iter().skip(1))))
 }

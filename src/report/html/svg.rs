@@ -1,12 +1,17 @@
 //! Lays out charts as SVG paths and labels. The page template writes the markup and escapes all text.
 
-use super::{COLOURS, peer_class};
 use crate::analysis::metrics::Chart;
 use crate::analysis::timing_profile::Spread;
 use crate::analysis::{Analysis, Quantity};
+use crate::model::units::PeerId;
 use crate::model::units::text::printable;
 use crate::report::plot::{self, PERCENTILE_MARKS, Tone};
 use std::ops::Range;
+
+/// The number of dash patterns that the style sheet defines.
+pub const DASHES: usize = 4;
+/// The number of colours that the style sheet defines for peers. Later peers reuse them.
+pub const COLOURS: usize = 8;
 
 // The margins around the plot area, in pixels.
 const LEFT: f64 = 46.0;
@@ -42,6 +47,11 @@ pub struct Drawing {
     pub labels: Vec<Label>,
     x_range: Range<f64>,
     y_range: Range<f64>,
+}
+
+/// Returns the CSS classes of a peer's line over time. A peer that shares its colour with an earlier one is dashed.
+pub fn peer_class(peer: PeerId) -> String {
+    format!("c{} d{}", peer.0 % COLOURS, peer.0 / COLOURS)
 }
 
 /// Returns the CSS class that colours something in the given tone.

@@ -206,7 +206,7 @@ impl<G: Game> Match<G> {
     /// Creates the side of `player`, counted from 0, with `game` in its starting state.
     ///
     /// Only the profile's `[settings]`, its number of peers and its host's `plays` are used, and they must be the same for every player.
-    /// The match calls only the game's `command`, `step`, `save` and `hash`.
+    /// The match calls only the game's `command`, `step`, `save` and `hash`, and under rollback `load`.
     ///
     /// # Errors
     ///
@@ -217,7 +217,7 @@ impl<G: Game> Match<G> {
         let players = profile.peers.len();
         if !settings.protocol.description().can_ship {
             let text = format!(
-                "{} is for study, not for shipping; set settings.protocol to \"strict\" or \"server\"",
+                "{} is for study, not for shipping; set settings.protocol to \"strict\", \"server\" or \"rollback\"",
                 settings.protocol
             );
             return Err(MatchError::new(MatchErrorKind::UnsupportedProtocol, text));

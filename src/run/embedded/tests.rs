@@ -11,8 +11,17 @@ fn play(keys: &str, hz: &[f64], seconds: i64, games: impl Fn(usize) -> Counter) 
         "settings = {{ interval = '60Hz', delay_ticks = 8, timeout = '5s' }}\n{keys}"
     ))
     .unwrap();
+    play_profile(&profile, hz, seconds, games)
+}
+
+fn play_profile(
+    profile: &Profile,
+    hz: &[f64],
+    seconds: i64,
+    games: impl Fn(usize) -> Counter,
+) -> Vec<Match<Counter>> {
     let mut all: Vec<_> =
-        (0..hz.len()).map(|player| Match::new(&profile, player, games(player)).unwrap()).collect();
+        (0..hz.len()).map(|player| Match::new(profile, player, games(player)).unwrap()).collect();
     let mut network = profile.network();
     let mut flying = Vec::<(Time, usize, usize, Vec<u8>)>::new();
     let mut frames = vec![0_u32; hz.len()];
@@ -47,6 +56,21 @@ fn loops_of_different_rates_keep_real_time_and_run_every_command_once() {
         assert_eq!((side.state(), side.desync()), (MatchState::Playing, None));
         assert!((1_300..=1_325).contains(&side.ticks()), "{}", side.ticks());
         assert_eq!(side.game().commands, (144 + 60 + 30) * 2);
+    }
+}
+
+#[test]
+fn under_rollback_the_game_is_loaded_and_every_command_still_counts_once() {
+    let keys = "link = { delay = '190ms', jitter = '10ms', loss = '5%' }";
+    let guessing = Profile::from_toml(&format!(
+        "settings = {{ interval = '60Hz', protocol = 'rollback', window_ticks = 20 }}\n{keys}"
+    ));
+    for side in play_profile(&guessing.unwrap(), &[60.0, 144.0], 12, |_| Counter::default()) {
+        assert_eq!(
+            (side.state(), side.desync(), side.game().commands),
+            (MatchState::Playing, None, 60 + 144)
+        );
+        assert!((700..=725).contains(&side.ticks()), "{}", side.ticks());
     }
 }
 

@@ -42,7 +42,8 @@ impl Session {
     /// Starts to host or join, and returns at once. Later failures appear in [`Session::status`].
     pub fn start(plan: Plan, options: Options) -> Result<Self, LiveError> {
         match plan {
-            Plan::Host { mut profile, port: Port { address, tcp, udp }, code, wait } => {
+            Plan::Host { profile, port: Port { address, tcp, udp }, code, wait } => {
+                let mut profile = profile.with_classes_drawn();
                 // A live run has real links and devices, so it does not replay observed ones.
                 profile.observed = Default::default();
                 let profile = profile
@@ -59,7 +60,7 @@ impl Session {
             Plan::Join(invite) => Self::spawn(Some(invite.code.clone()), async move |shared, requests| {
                 joiner::join(shared, options, invite, requests).await
             }),
-            Plan::Loopback(profile) => Self::on_loopback(profile, options),
+            Plan::Loopback(profile) => Self::on_loopback(profile.with_classes_drawn(), options),
             Plan::Listen(plan) => {
                 let links = plan.endpoint.links.clone();
                 let mut session = Self::spawn(None, async move |shared, mut requests| {

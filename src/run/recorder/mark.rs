@@ -38,6 +38,15 @@ pub enum Mark<'a> {
         hash: Option<u64>,
         work: Span,
         adjust_ppm: i32,
+        /// Whether the tick has run before, and runs again after a rollback.
+        is_repeated: bool,
+    },
+    Rollback {
+        tick: Tick,
+        ticks: u32,
+    },
+    Confirmed {
+        tick: Tick,
     },
     Stall {
         tick: Tick,

@@ -15,6 +15,9 @@ mod outputs;
 #[cfg(all(test, feature = "cli"))]
 mod packet_tests;
 mod recording;
+mod rollback;
+#[cfg(all(test, feature = "cli"))]
+mod rollback_tests;
 #[cfg(all(test, feature = "cli"))]
 mod server_paced_tests;
 mod settings;
@@ -119,6 +122,8 @@ pub struct Recorder {
     me: PeerId,
     players: usize,
     tick: LatestTick,
+    /// The first tick that has never run to its end. Any earlier tick that begins is being run again.
+    first_new_tick: Tick,
     stall: Option<Stall>,
     /// The change of rate that the game's drift control last asked for, in parts per million.
     adjust_ppm: i32,
@@ -215,7 +220,9 @@ impl Recorder {
         let LatestTick::Open { tick, began } = self.tick else { return false };
         self.tick = LatestTick::Ended(tick);
         let work = ended.map_or(Span::ZERO, |ended| ended - began);
-        self.record(began, Ok(Mark::Tick { tick, hash, work, adjust_ppm: self.adjust_ppm }));
+        let is_repeated = tick < self.first_new_tick;
+        self.first_new_tick = self.first_new_tick.max(tick + 1);
+        self.record(began, Ok(Mark::Tick { tick, hash, work, adjust_ppm: self.adjust_ppm, is_repeated }));
         true
     }
 
@@ -246,7 +253,8 @@ impl Recorder {
         }
     }
 
-    /// Records the start of a tick. Tick numbers must increase, and must be the same on every device.
+    /// Records the start of a tick. Tick numbers must be the same on every device. They must increase, except after
+    /// a [`rollback`](Self::rollback).
     pub fn begin_tick(&mut self, tick: u64) {
         let now = self.begin_call("begin_tick");
         let tick = Tick(tick);
@@ -255,9 +263,11 @@ impl Recorder {
             return self
                 .record(now, Err(Refusal::Wrong("ticks only go up; start a new recorder for a new match")));
         }
-        self.close_stall(now, tick);
+        if tick >= self.first_new_tick {
+            self.close_stall(now, tick);
+            self.announce_tick(tick);
+        }
         self.tick = LatestTick::Open { tick, began: now };
-        self.announce_tick(tick);
     }
 
     /// Lets the listener know that `tick` has begun, so that it can choose a later one for a change of settings.
@@ -322,7 +332,9 @@ impl Recorder {
     /// 65,536.
     pub fn command_ran(&mut self, player: usize, number: u64, issued_tick: u64, bytes: &[u8]) {
         let now = self.begin_call("command_ran");
-        let latency = self.since_issue(number, now).filter(|_| player == self.me.0);
+        let latency = self
+            .since_issue(number, now)
+            .filter(|_| player == self.me.0 && self.next_tick() > self.first_new_tick);
         let mark = || {
             let issuer = if player == self.me.0 { self.me } else { self.other_player(player)? };
             if bytes.len() > MAX_COMMAND_BYTES {
@@ -414,7 +426,7 @@ impl Recorder {
             self.close_tick(None, None);
         }
         self.changes += 1;
-        let from_tick = self.open_tick().unwrap_or(self.next_tick());
+        let from_tick = self.open_tick().unwrap_or(self.next_tick()).max(self.first_new_tick);
         self.record(now, Ok(Mark::Settings { from_tick, settings: *settings }));
     }
 
@@ -439,7 +451,7 @@ impl Recorder {
     fn end(&mut self) -> Result<(), RecorderError> {
         self.close_tick(None, None);
         // The recording ends at the last recorded call, however much later the game calls `finish`.
-        self.close_stall(self.last_call, self.next_tick());
+        self.close_stall(self.last_call, self.first_new_tick);
         if let Some(queue) = self.queue.take() {
             queue.close(self.last_call);
         }

@@ -41,7 +41,8 @@ pub struct Recording {
     /// The seed of the game's random numbers, below 2^63. Only `stepgauge replay` needs it.
     pub seed: u64,
     /// The kind of netcode that the game has. With `None` or `"strict"`, every player waits for the others' commands.
-    /// With `"server"`, player 0 is a server that sets the pace.
+    /// With `"server"`, player 0 is a server that sets the pace. A game that calls
+    /// [`Recorder::confirm`](crate::Recorder::confirm) has `"rollback"`, whether it says so here or not.
     pub protocol: Option<String>,
     /// How a server's client catches up, as the key `catch_up` of a profile takes it: `"smooth"`, `"drain"`, or the most
     /// ticks that it runs in a frame. With `None`, it is taken to be `"smooth"`.
@@ -59,7 +60,9 @@ pub(super) enum InvalidRecording {
     GameName,
     #[error("the seed is too large; give one below 2^63, or 0")]
     Seed,
-    #[error("a recorded game cannot declare the protocol \"{0}\"; give \"strict\" or \"server\"")]
+    #[error(
+        "a recorded game cannot declare the protocol \"{0}\"; give \"strict\", \"server\" or \"rollback\""
+    )]
     Protocol(Protocol),
     /// The tick rate, the delay, the protocol or the player's name is not allowed in a profile.
     #[error(transparent)]

@@ -93,6 +93,7 @@ impl Recorder {
             me,
             players: header.devices.len(),
             tick: LatestTick::None,
+            first_new_tick: Default::default(),
             stall: None,
             adjust_ppm: 0,
             issued: vec![None; COMMANDS_KEPT].into(),

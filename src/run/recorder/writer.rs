@@ -71,7 +71,9 @@ impl EventWriter {
                 }
                 return ControlFlow::Continue(());
             }
-            Mark::Tick { tick, hash, work, adjust_ppm } => {
+            Mark::Rollback { tick, ticks } => Kind::Rollback { tick, ticks, work_ns: Default::default() },
+            Mark::Confirmed { tick } => Kind::Confirmed { tick, hash: None },
+            Mark::Tick { tick, hash, work, adjust_ppm, is_repeated } => {
                 let fields = self
                     .fields
                     .replace(Fields::default())
@@ -81,7 +83,10 @@ impl EventWriter {
                 if let Some(fields) = fields {
                     self.write(time, Kind::Snapshot { tick, fields });
                 }
-                Kind::Tick { tick, hash, work_ns: work, adjust_ppm, catch_up_ppm: 0 }
+                match is_repeated {
+                    true => Kind::RanAgain { tick, hash, work_ns: work },
+                    false => Kind::Tick { tick, hash, work_ns: work, adjust_ppm, catch_up_ppm: 0 },
+                }
             }
             Mark::Stall { tick, waiting_for, span } => {
                 Kind::Stall { tick, waiting_for, stall_ns: span, held_ns: span }

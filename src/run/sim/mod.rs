@@ -82,6 +82,7 @@ pub fn analyse(mut analysis: Analysis) -> Analysis {
 /// Returns the capture header for a simulated run of `profile`, with the default duration if the profile has none.
 pub fn header(mut profile: Profile) -> Header {
     profile.duration.get_or_insert(DEFAULT_DURATION);
+    let profile = profile.with_classes_drawn();
     let devices = profile.peers.iter().map(Device::simulated).collect();
     Header::new(Source::Simulated, profile, devices)
 }
@@ -331,7 +332,9 @@ impl Sim {
     fn drain(&mut self, peer: PeerId, sink: &mut impl FnMut(&Event) -> ControlFlow<()>) -> bool {
         let mut stop = false;
         while let Some((time, kind)) = self.nodes[peer].peer.poll_event() {
-            if let Kind::Tick { tick, hash: Some(hash), .. } = kind {
+            if let Kind::Tick { tick, hash: Some(hash), .. } | Kind::Confirmed { tick, hash: Some(hash) } =
+                kind
+            {
                 self.compare_hash(tick, hash);
             }
             stop |= sink(&Event { peer, seq: self.nodes[peer].next_seq, time, kind }).is_break();

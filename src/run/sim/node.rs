@@ -65,9 +65,9 @@ impl Node {
     pub fn wake(&mut self, now: Time) {
         let local_now = self.local_time(now);
         let work = self.sample(&self.observed.work, now);
-        // The peer reads the clock once as it wakes, and again after a tick. Later readings include the tick's work.
+        // The peer reads the clock once as it wakes, and again after each tick. Each later reading includes one more tick's work.
         let spent = Cell::new(Span::ZERO);
-        self.peer.handle_wake(|| local_now + spent.replace(work));
+        self.peer.handle_wake(|| local_now + spent.replace(spent.get() + work));
         self.requested = Time::NEVER;
     }
 

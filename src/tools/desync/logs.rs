@@ -1,8 +1,9 @@
 //! Opens the inputs of `diff`, presenting each peer of a capture as a state log.
 
+use super::confirmed::{ConfirmedEvents, may_roll_back};
 use crate::analysis::Fields;
-use crate::formats::capture::{Header, Reader, hash_of_fields};
-use crate::model::event::Kind;
+use crate::formats::capture::{CaptureError, Header, Reader, hash_of_fields};
+use crate::model::event::{Event, Kind};
 use crate::model::units::text::printable;
 use crate::model::units::{PeerId, Tick};
 use crate::tools::import::StateLog;
@@ -20,16 +21,37 @@ pub const HASH_FIELD: &str = "(hash)";
 struct Rows {
     reader: Reader<'static>,
     peer: PeerId,
+    /// What holds the peer's ticks back until they are final. `None` if no tick of the run can have run twice.
+    confirmed: Option<ConfirmedEvents>,
     /// The latest snapshot of the game's fields and its tick, held until the event for that tick is read.
     snapshot: Option<(Tick, Fields)>,
     /// The JSON text that has been produced and not yet read.
     text: VecDeque<u8>,
 }
 
+impl Rows {
+    fn next_event(&mut self) -> Result<Option<Event>, CaptureError> {
+        let Some(confirmed) = &mut self.confirmed else { return self.reader.next_event() };
+        loop {
+            if let Some(event) = confirmed.pop() {
+                return Ok(Some(event));
+            }
+            match self.reader.next_event()? {
+                Some(event) if event.peer == self.peer => confirmed.add(&event),
+                Some(_) => {}
+                None => {
+                    confirmed.end();
+                    return Ok(confirmed.pop());
+                }
+            }
+        }
+    }
+}
+
 impl Read for Rows {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.text.is_empty() {
-            let Some(event) = self.reader.next_event().map_err(io::Error::other)? else { break };
+            let Some(event) = self.next_event().map_err(io::Error::other)? else { break };
             match event.kind {
                 _ if event.peer != self.peer => {}
                 Kind::Snapshot { tick, fields } => self.snapshot = Some((tick, fields)),
@@ -69,7 +91,9 @@ fn recorded_peers(header: &Header) -> Vec<PeerId> {
 fn state_log_of_peer(path: &Path, peer: PeerId) -> Result<StateLog<'static>, InputError> {
     let (header, reader) = open::open_capture(path)?;
     let label = printable(&format!("{} ({})", path.display(), header.profile.peers[peer].name));
-    let mut rows = io::BufReader::new(Rows { reader, peer, snapshot: None, text: VecDeque::new() });
+    let confirmed = may_roll_back(&header).then(|| ConfirmedEvents::new(&header, peer));
+    let mut rows =
+        io::BufReader::new(Rows { reader, peer, confirmed, snapshot: None, text: VecDeque::new() });
     if io::BufRead::fill_buf(&mut rows).is_ok_and(<[u8]>::is_empty) {
         return Err(InputError::unfit(
             path,

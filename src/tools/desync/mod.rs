@@ -4,6 +4,7 @@
 //! reproduce its desync. [`shrink()`] reduces a failing run to a small profile that still fails. [`Soak`] counts the
 //! failures of many matches by cause.
 
+mod confirmed;
 mod diff;
 mod error;
 mod events;
@@ -23,4 +24,4 @@ pub use events::{events_of_capture, events_of_simulation};
 pub use logs::pairs;
 pub use replay::{Replay, replay};
 pub use shrink::{Shrunk, shrink};
-pub use soak::{Soak, simulate_matches};
+pub use soak::{ClassTally, Soak, simulate_matches};

@@ -4,11 +4,13 @@
 //! through the same analysis as the recorded ones. A second pass then collects the states around the tick of the
 //! desync.
 
+use super::confirmed::read_confirmed;
 use super::error::DesyncError;
 use super::rerun::Rerun;
 use crate::analysis::{Analysis, Desync, Diagnosis, Fields, Finding, FindingKind, draws};
 use crate::formats::capture::{Header, hash_of_fields};
 use crate::model::event::{Bytes, Event, Events, Hash, Kind};
+use crate::model::settings::Protocol;
 use crate::model::units::{PeerId, Tick};
 use serde::Serialize;
 use std::collections::{BTreeMap, VecDeque};
@@ -179,7 +181,7 @@ fn surroundings(
             ControlFlow::Continue(())
         }
     };
-    events(&mut take).map_err(DesyncError::UnreadableEvents)?;
+    read_confirmed(header, events, &mut take).map_err(DesyncError::UnreadableEvents)?;
     Ok(found)
 }
 
@@ -197,8 +199,13 @@ fn by_name<T>(
 pub fn replay(header: &Header, events: &Events) -> Result<Replay, DesyncError> {
     header.check_game(&header.profile.games).map_err(DesyncError::WrongGame)?;
     let names = header.profile.names();
-    let mut recorded = Analysis::new(header.clone());
-    let mut rerun_analysis = Analysis::new(header.clone());
+    // The analyses get only confirmed ticks, so they must not wait for those to be confirmed.
+    let mut in_step = header.clone();
+    if header.profile.settings.protocol.description().rolls_back {
+        in_step.profile.settings.protocol = Protocol::Strict;
+    }
+    let mut recorded = Analysis::new(in_step.clone());
+    let mut rerun_analysis = Analysis::new(in_step);
     let mut players = players(header);
     let settings = header.profile.settings;
     let mut timing = settings.protocol.description().replay_timing.map(|start| start(settings));
@@ -210,7 +217,7 @@ pub fn replay(header: &Header, events: &Events) -> Result<Replay, DesyncError> {
         }
         ControlFlow::Continue(())
     };
-    let reason = events(&mut take).map_err(DesyncError::UnreadableEvents)?;
+    let reason = read_confirmed(header, events, &mut take).map_err(DesyncError::UnreadableEvents)?;
     recorded.end(reason);
     rerun_analysis.end(reason);
     let summary = recorded.summary();

@@ -30,8 +30,24 @@ pub struct Soak {
     /// not given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed_requirements: Option<u64>,
+    /// The share of all the matches that ran to their end, were smooth and did not fail.
+    pub smooth_share: Option<f64>,
+    /// For each class of the profile's population that was drawn, how its players fared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<ClassTally>,
+    #[serde(skip)]
+    smooth: u64,
     /// The failures grouped by cause, in the order in which the causes first occurred.
     pub causes: Vec<Cause>,
+}
+
+/// How the players of one class fared. A match counts once for each such player in it.
+#[derive(Debug, Serialize)]
+pub struct ClassTally {
+    pub name: String,
+    pub players: u64,
+    /// The share of those players whose match was smooth for everyone.
+    pub smooth_share: f64,
 }
 
 /// A group of failed matches that have the same cause.
@@ -77,6 +93,21 @@ impl Soak {
         }
     }
 
+    fn count_smoothness(&mut self, run: &Summary) {
+        let is_smooth = run.complete && run.smooth == Some(true) && !run.has_finding();
+        self.smooth += u64::from(is_smooth);
+        self.smooth_share = Some(self.smooth as f64 / self.matches as f64);
+        for name in run.peers.iter().filter_map(|peer| peer.class.as_ref()) {
+            let place = self.classes.binary_search_by(|class| class.name.cmp(name)).unwrap_or_else(|place| {
+                self.classes.insert(place, ClassTally { name: name.clone(), players: 0, smooth_share: 0.0 });
+                place
+            });
+            let class = &mut self.classes[place];
+            class.players += 1;
+            class.smooth_share += (f64::from(is_smooth) - class.smooth_share) / class.players as f64;
+        }
+    }
+
     /// Adds a finished match to the tally. If the match failed and is among the first `FAILURES_KEPT` with its cause,
     /// `keep` is called with a file name for its capture. `keep` returns the path where it saved the capture, if it
     /// did.
@@ -89,6 +120,7 @@ impl Soak {
         self.matches += 1;
         self.last_seed = Some(run.seed);
         self.first_seed.get_or_insert(run.seed);
+        self.count_smoothness(run);
         let Some((cause, tick)) = cause(run) else {
             self.incomplete += u64::from(!run.complete);
             self.not_smooth += u64::from(run.complete && run.smooth == Some(false));

@@ -38,10 +38,10 @@ fn replayed((header, events): (Header, Vec<Event>)) -> Replay {
 /// Finds the first tick on which the two peers' recorded hashes differ, independently of the analysis under test.
 fn first_difference(events: &[Event]) -> Option<Tick> {
     let hashes = |peer| {
-        events
-            .iter()
-            .filter(move |event| event.peer == peer)
-            .filter_map(|event| if let Kind::Tick { hash, .. } = event.kind { hash } else { None })
+        events.iter().filter(move |event| event.peer == peer).filter_map(|event| match event.kind {
+            Kind::Tick { hash, .. } | Kind::Confirmed { hash, .. } => hash,
+            _ => None,
+        })
     };
     hashes(HOST).zip(hashes(PeerId(1))).position(|(a, b)| a != b).map(|tick| Tick(tick as u64))
 }
@@ -61,7 +61,8 @@ fn every_fault_is_placed_on_its_tick_with_a_field_and_its_kind_is_suggested() {
             let (name, rate, protocol) = (
                 ["a", "b"][peer],
                 case % 3 * 4,
-                ["strict", "strict", "server", "strict", "strict", "server", "strict", "classic"][case % 8],
+                ["strict", "rollback", "server", "strict", "rollback", "server", "strict", "classic"]
+                    [case % 8],
             );
             let keys = format!(
                 "duration=20s \n seed={case} \n settings.check_ticks={check} \n settings.protocol={protocol} \n link.delay=20ms
@@ -234,6 +235,10 @@ fn a_fault_shrinks_to_itself_alone_and_a_clean_run_is_refused() {
     let of_a_server = shrunk(&format!(
         "{keys} \n settings={{protocol='server', transport='kcp'}} \n fault=[{{kind='extra-draw', peer='c', tick=900}}]"
     ));
+    let guessing = shrunk(&format!(
+        "{keys} \n settings.protocol=rollback \n fault=[{{kind='extra-draw', peer='c', tick=900}}]"
+    ));
+    assert_eq!(guessing.map(|small| (small.after.peers, small.after.commands)).ok(), Some((2, 0)));
     assert_eq!(of_a_server.map(|small| (small.after.peers, small.after.events)).ok(), Some((2, 0)));
     assert_eq!(
         (small.after.peers, small.after.commands, small.after.events, small.after.faults),

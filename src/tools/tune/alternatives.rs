@@ -1,4 +1,4 @@
-//! Tunes one profile for several transports, and sets the winners side by side.
+//! Tunes one profile for several protocols or transports, and sets the winners side by side.
 
 use super::{Point, Progress, Tuning, Verdict, tune};
 use crate::analysis::timing_profile::TimingProfile;
@@ -12,6 +12,8 @@ use serde::Serialize;
 pub struct Choices<'a> {
     /// The tick intervals to try. See [`tune`] for what is tried if there are none.
     pub intervals: &'a [Interval],
+    /// The protocols to set side by side.
+    pub protocols: &'a [Protocol],
     /// The transports to set side by side.
     pub transports: &'a [Transport],
 }
@@ -25,6 +27,9 @@ pub struct Alternative {
     pub recommended: Settings,
     /// The figures of those settings, on seeds that the search did not use.
     pub check: Point,
+    /// For a population, the share of its matches that are smooth with those settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smooth_share: Option<f64>,
     /// The whole result, from which a report explains the verdict.
     #[serde(skip)]
     pub tuning: Tuning,
@@ -34,12 +39,37 @@ impl Alternative {
     fn of(tuning: Tuning) -> Self {
         let Tuning { verdict, recommended, ref check, .. } = tuning;
         let Settings { protocol, transport, .. } = recommended;
-        Self { protocol, transport, verdict, recommended, check: check.clone(), tuning }
+        let smooth_share = tuning.population.as_ref().map(|population| population.share.smooth_share);
+        Self { protocol, transport, verdict, recommended, check: check.clone(), smooth_share, tuning }
     }
 }
 
-/// Does what [`tune`] does, and also tunes for each of the transports in `choices`. The recommendation stays that for
-/// the profile's own transport. A cancelled search leaves out the alternatives that it has not begun.
+/// Lists `profile` under each combination of protocol and transport in `choices`, once each. A protocol that does not
+/// allow its peers is left out.
+fn variants(profile: &Profile, choices: Choices<'_>) -> Vec<Profile> {
+    let mut variants = Vec::new();
+    if choices.protocols.is_empty() && choices.transports.is_empty() {
+        return variants;
+    }
+    let protocols =
+        if choices.protocols.is_empty() { &[profile.settings.protocol] } else { choices.protocols };
+    for other in protocols.iter().filter_map(|&protocol| profile.with_protocol(protocol)) {
+        let has_a_choice = !other.settings.protocol.description().has_its_own_connection();
+        let own = [other.settings.transport];
+        for &transport in
+            if has_a_choice && !choices.transports.is_empty() { choices.transports } else { &own }
+        {
+            let variant = Profile { settings: Settings { transport, ..other.settings }, ..other.clone() };
+            if !variants.contains(&variant) {
+                variants.push(variant);
+            }
+        }
+    }
+    variants
+}
+
+/// Does what [`tune`] does, and also tunes for each of the protocols and transports in `choices`. The recommendation
+/// stays that for the profile's own. A cancelled search leaves out the alternatives that it has not begun.
 pub fn tune_with_alternatives(
     profile: &Profile,
     measured: Option<&TimingProfile>,
@@ -47,18 +77,10 @@ pub fn tune_with_alternatives(
     progress: &Progress,
 ) -> Option<Tuning> {
     let own = tune(profile, measured, choices.intervals, progress)?;
-    let mut alternatives = Vec::<Alternative>::new();
-    for &transport in choices.transports {
-        if alternatives.iter().any(|each| each.transport == transport) {
-            continue;
-        }
-        let tuning = if transport == profile.settings.transport {
-            Some(own.clone())
-        } else {
-            let other = Profile { settings: Settings { transport, ..profile.settings }, ..profile.clone() };
-            tune(&other, measured, choices.intervals, progress)
-        };
-        alternatives.extend(tuning.map(Alternative::of));
-    }
+    let tuned = |variant: &Profile| match variant == profile {
+        true => Some(own.clone()),
+        false => tune(variant, measured, choices.intervals, progress),
+    };
+    let alternatives = variants(profile, choices).iter().filter_map(tuned).map(Alternative::of).collect();
     Some(Tuning { alternatives, ..own })
 }

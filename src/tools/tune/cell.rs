@@ -33,6 +33,9 @@ const FIRST_SEED: u64 = 1_000_000;
 /// How many ticks below a [`Cell`]'s chosen command delay are also considered for the report's list of best trade-offs.
 const TICKS_SHOWN: u32 = 2;
 
+/// Under rollback, every delay up to this many ticks is tried in turn.
+const DELAYS_TRIED_IN_TURN: u32 = 12;
+
 /// What the runs so far say about whether a [`Cell`] plays smoothly at its current command delay.
 #[derive(Clone, Copy, PartialEq)]
 enum Standing {
@@ -154,7 +157,8 @@ impl<'a> Cell<'a> {
             self.bench = bench;
             self.tried.clear();
         }
-        let is_beyond_delay = check.rough_runs_from_waiting() == 0;
+        let is_beyond_delay = check.rough_runs_from_waiting() == 0
+            && check.runs_that_roll_back_too_far(&self.space.profile.budget) == 0;
         self.tried.insert(self.delay, check);
         if is_beyond_delay {
             self.standing = Standing::Nearest;
@@ -218,11 +222,13 @@ impl<'a> Cell<'a> {
     }
 
     /// Whether a command delay of `delay` ticks is too short: simulated on up to `seeds` seeds, it leaves too many runs
-    /// failing or nearly failing because peers wait for each other.
+    /// failing or nearly failing because peers wait for each other, or roll back too far.
     fn needs_more_than(&mut self, delay: u32, seeds: usize) -> Result<bool, Cancelled> {
         // One rough run among many does not rule a delay out, but many near misses do.
+        let budget = self.space.profile.budget;
         let waits_too_much = |tried: &Tried| {
-            tried.rough_runs_from_waiting() > usize::from(seeds.max(tried.runs.len()) > FAIR_SEEDS)
+            let failures = tried.rough_runs_from_waiting().max(tried.runs_that_roll_back_too_far(&budget));
+            failures > usize::from(seeds.max(tried.runs.len()) > FAIR_SEEDS)
                 || tried.danger() > MOST_DANGER * MOST_SEEDS as f64
         };
         self.run_until(delay, seeds, waits_too_much).map(waits_too_much)
@@ -254,6 +260,17 @@ impl<'a> Cell<'a> {
     /// allowed.
     fn settle(&mut self, lowest: u32, seeds: usize) -> Result<(), Cancelled> {
         let longest = self.longest_delay();
+        // The depth of rollbacks does not always fall with the delay: once the usual ones are gone, the rare deep ones
+        // decide its percentile. So the short delays are tried one by one.
+        if self.settings.protocol.description().rolls_back {
+            for delay in lowest..=longest.min(DELAYS_TRIED_IN_TURN) {
+                if !self.needs_more_than(delay, seeds)? {
+                    self.delay = delay;
+                    self.judge_delay();
+                    return Ok(());
+                }
+            }
+        }
         // If peers wait too much even at the longest delay, one run shows that and saves the search.
         if !self.needs_more_than(longest, 1)?
             && let Some(delay) = least(lowest, longest, |delay| Ok(!self.needs_more_than(delay, seeds)?))?
@@ -292,7 +309,7 @@ impl<'a> Cell<'a> {
 
 /// Finds the least delay from `lowest` to `longest` that `passes`, assuming that more delay never hurts. It takes
 /// growing steps up from `lowest`, and then bisects.
-fn least(
+pub fn least(
     lowest: u32,
     longest: u32,
     mut passes: impl FnMut(u32) -> Result<bool, Cancelled>,

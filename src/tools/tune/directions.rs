@@ -10,7 +10,8 @@ use crate::model::playback::Playback;
 use crate::model::units::{Share, Span};
 
 fn links(profile: &mut Profile) -> impl Iterator<Item = &mut LinkRecording> {
-    profile.trace.iter_mut().chain(profile.observed.links.values_mut())
+    let of_classes = profile.population.iter_mut().flat_map(|class| &mut class.trace);
+    profile.trace.iter_mut().chain(profile.observed.links.values_mut()).chain(of_classes)
 }
 
 /// Splits a link that was made from round trips into a worse direction, with all of the jitter and loss, and a steady
@@ -42,7 +43,7 @@ fn split(link: &LinkRecording) -> Option<[Recorded; 2]> {
 
 /// Whether the profile has a varying link of which only round trips are known.
 pub fn has_round_trips_only(profile: &Profile) -> bool {
-    profile.trace.iter().chain(profile.observed.links.values()).any(|link| split(link).is_some())
+    profile.recorded_links().any(|link| split(link).is_some())
 }
 
 /// Returns variants of `profile` for the runs of a search to use in turn. Where only a link's round trips are known,

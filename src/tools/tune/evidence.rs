@@ -153,14 +153,14 @@ pub fn untimed_deliveries(run: &TimingProfile, advice: Settings) -> Option<Incon
         .then(|| InconclusiveReason::other(InconclusiveKind::Model, &why, RECORD_DELIVERIES, &run.profile))
 }
 
-/// Returns a reason to doubt `advice` for another transport than the measured run had, if that run hid the link's loss.
+/// Returns a reason to doubt `advice` for another transport or protocol than the measured run had, if that run hid the
+/// link's loss.
 pub fn another_transport(run: &TimingProfile, advice: Settings) -> Option<InconclusiveReason> {
     let Profile { settings, observed, .. } = &run.profile;
-    let why = if advice.transport == settings.transport || observed.links.is_empty() {
-        return None;
-    } else if observed.plays_deliveries() {
-        "the recorded delivery times include the game's own resends, so they do not show what another transport would do"
-    } else if settings.uses_a_connection() {
+    let is_another = advice.transport != settings.transport;
+    let why = if observed.plays_deliveries() && (is_another || advice.protocol != settings.protocol) {
+        "the recorded delivery times include the game's own resends, so they do not show what other netcode would do"
+    } else if is_another && settings.uses_a_connection() && !observed.links.is_empty() {
         "the link was measured over TCP, which hides the loss that decides how another transport does"
     } else {
         return None;
@@ -176,9 +176,10 @@ pub fn too_little_data(
     halves: Option<[Option<u32>; 2]>,
     settings: Settings,
 ) -> Option<InconclusiveReason> {
-    let links = profile.observed.links.values().chain(&profile.trace);
-    let traces =
-        links.flat_map(|link| [&link.to_host, &link.from_host]).filter_map(|way| way.delays.as_ref());
+    let traces = profile
+        .recorded_links()
+        .flat_map(|link| [&link.to_host, &link.from_host])
+        .filter_map(|way| way.delays.as_ref());
     // The minimum count does not apply to a protocol without a steady packet rate, which sends few messages.
     let sparsest = traces
         .filter(|_| settings.protocol.description().has_sends_per_tick)

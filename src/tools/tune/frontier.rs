@@ -32,6 +32,14 @@ pub struct Point {
     pub hitch_share: Option<f64>,
     pub hitch_time_share: Option<f64>,
     pub fast_forward_share: Option<f64>,
+    /// The next three are present only under rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollbacks_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback_ticks_p95: Option<f64>,
+    /// How much of a frame a tick takes together with a rollback of the 95th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback_frame_share: Option<f64>,
     pub packets_per_second: f64,
     /// What one link carries, in both directions together.
     pub bytes_per_second: f64,
@@ -63,6 +71,9 @@ impl Point {
             hitch_share: tried.mean(|peer| peer.hitch_share),
             hitch_time_share: tried.mean(|peer| peer.hitch_time_share),
             fast_forward_share: tried.mean(|peer| peer.fast_forward_share),
+            rollbacks_per_second: tried.mean(|peer| peer.rollbacks_per_second),
+            rollback_ticks_p95: tried.rollback_ticks_p95(),
+            rollback_frame_share: tried.rollback_load(),
             packets_per_second: tried.packets_per_second(),
             bytes_per_second: tried.bytes_per_second(),
             desync_detection_ms: tried.desync_detection_ms(),
@@ -101,7 +112,14 @@ pub fn frontier(found: &Found<'_>, space: &Space) -> Vec<Point> {
         let saves_bytes = tried.settings.redundancy != chosen.redundancy
             && tried.bytes_per_second() < 0.9 * found.check.bytes_per_second();
         let is_unsupported = !space.supports(&tried.settings);
-        [roughness, packets_per_second(&tried.settings), f64::from(!saves_bytes), f64::from(is_unsupported)]
+        let depth = tried.rollback_ticks_p95().unwrap_or(0.0);
+        [
+            roughness,
+            packets_per_second(&tried.settings),
+            f64::from(!saves_bytes),
+            f64::from(is_unsupported),
+            depth,
+        ]
     };
     let latency = |index: usize| all[index].ranking_latency_ms();
     let is_as_good = |one: usize, other: usize| {

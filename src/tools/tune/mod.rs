@@ -21,9 +21,12 @@ mod condense;
 mod directions;
 mod evidence;
 mod frontier;
+mod population;
 mod progress;
 #[cfg(test)]
 mod random_profiles;
+#[cfg(test)]
+mod rollback_tests;
 mod search;
 #[cfg(test)]
 mod server_tests;
@@ -37,6 +40,7 @@ pub use alternatives::{Alternative, Choices, tune_with_alternatives};
 pub use calibration::{Calibration, Figures};
 pub use evidence::{InconclusiveKind, InconclusiveReason};
 pub use frontier::Point;
+pub use population::{ClassShare, Population, Uncertain};
 pub use progress::Progress;
 pub use search::Rejected;
 
@@ -101,7 +105,9 @@ pub struct Tuning {
     pub predicted: Summary,
     /// The best trade-offs among the settings that were tried, in order of latency.
     pub frontier: Vec<Point>,
-    /// The best settings for each transport that was asked for.
+    /// How the matches of the profile's population fare. Null for a profile of one fixed match.
+    pub population: Option<Population>,
+    /// The best settings for each protocol and transport that was asked for.
     pub alternatives: Vec<Alternative>,
     /// How many runs were simulated.
     pub runs: u64,
@@ -139,6 +145,61 @@ pub fn tune(
     intervals: &[Interval],
     progress: &Progress,
 ) -> Option<Tuning> {
+    if profile.peers_to_draw().is_empty() {
+        tune_one_match(profile, measured, intervals, progress)
+    } else {
+        tune_for_population(profile, measured, intervals, progress).ok()
+    }
+}
+
+/// Does what [`tune`] does, for a profile whose matches are drawn from a population.
+///
+/// The hardest match that has to be smooth chooses the interval and the other settings. Many matches then choose the delay.
+fn tune_for_population(
+    profile: &Profile,
+    measured: Option<&TimingProfile>,
+    intervals: &[Interval],
+    progress: &Progress,
+) -> Result<Tuning, Cancelled> {
+    let space = Space::new(profile, intervals, false);
+    let deciding = population::deciding_match(&space, progress)?;
+    let one = tune_one_match(&deciding, measured, intervals, progress).ok_or(Cancelled)?;
+    let (population, check, limits) = population::search(&space, one.recommended, progress)?;
+    let recommended = check.settings;
+    let point = Point::of(&check, &space, true);
+    Ok(Tuning {
+        verdict: verdict(one.lack.as_ref(), &limits),
+        recommended,
+        limits,
+        frontier: vec![point.clone()],
+        check: point,
+        halves_need_ticks: None,
+        even_split_delay_ticks: None,
+        notes: [space.notes.clone(), population::notes(&space)].concat(),
+        rejected: Vec::new(),
+        predicted: check.middling().clone(),
+        population: Some(population),
+        runs: progress.runs(),
+        profile: Profile { settings: recommended, ..space.profile },
+        ..one
+    })
+}
+
+fn verdict(lack: Option<&InconclusiveReason>, limits: &[Limit]) -> Verdict {
+    match (lack, limits.is_empty()) {
+        (Some(_), _) => Verdict::Inconclusive,
+        (None, true) => Verdict::Meets,
+        (None, false) => Verdict::Fails,
+    }
+}
+
+/// Does what [`tune`] does, for a profile in which every match has the same peers.
+fn tune_one_match(
+    profile: &Profile,
+    measured: Option<&TimingProfile>,
+    intervals: &[Interval],
+    progress: &Progress,
+) -> Option<Tuning> {
     let is_of_a_recording = measured.is_some_and(|run| run.results.is_of_a_recording());
     let space = Space::new(profile, intervals, is_of_a_recording);
     progress.begin_search();
@@ -170,13 +231,9 @@ pub fn tune(
         .or_else(|| omission.map(|omission| InconclusiveReason::of_model(omission, profile)))
         .or_else(|| evidence::beyond_the_deliveries(profile, recommended))
         .or_else(|| was_stopped.then(|| InconclusiveReason::stopped(profile)));
-    let limits = found.check.limits(&profile.budget);
+    let limits = found.check.limits(&space.profile.budget);
     Some(Tuning {
-        verdict: match (&lack, limits.is_empty()) {
-            (Some(_), _) => Verdict::Inconclusive,
-            (None, true) => Verdict::Meets,
-            (None, false) => Verdict::Fails,
-        },
+        verdict: verdict(lack.as_ref(), &limits),
         netcode: if profile.observed.plays_deliveries() { Netcode::Recorded } else { Netcode::Engine },
         is_of_a_recording,
         recommended,
@@ -191,6 +248,7 @@ pub fn tune(
         rejected: found.rejected(&space),
         predicted: found.check.middling().clone(),
         frontier: frontier::frontier(&found, &space),
+        population: None,
         alternatives: Vec::new(),
         runs: progress.runs(),
         profile: Profile { settings: recommended, ..space.profile.clone() },

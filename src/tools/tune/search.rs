@@ -152,7 +152,9 @@ fn find_winner<'a>(
                 // A check that happens to pass does not cancel the failed runs that the search has seen.
                 check.runs.extend(cell.best().runs.iter().cloned());
             }
-            if check.is_smooth() || !cell.is_smooth() {
+            let goes_too_far =
+                check.runs_that_roll_back_too_far(&space.profile.budget) * 20 > check.runs.len();
+            if (check.is_smooth() && !goes_too_far) || !cell.is_smooth() {
                 let is_best = index == leader(cells, space, false);
                 return Ok((check, if is_best { Ending::Finished } else { Ending::OutOfWork }));
             }

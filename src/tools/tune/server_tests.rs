@@ -11,7 +11,7 @@ const SERVER: &str = "duration=30s \n settings={protocol='server', interval='30H
     peer=[{plays=false}, {commands_per_second=5}] \n link={delay='40ms', jitter='20ms', loss='3%'}";
 
 fn side_by_side(profile: &Profile, measured: Option<&TimingProfile>) -> Tuning {
-    let choices = Choices { intervals: &[profile.settings.interval], transports: &ALL };
+    let choices = Choices { intervals: &[profile.settings.interval], protocols: &[], transports: &ALL };
     tune_with_alternatives(profile, measured, choices, &Progress::default()).unwrap()
 }
 

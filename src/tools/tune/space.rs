@@ -3,8 +3,9 @@
 
 use super::condense::condensed;
 use super::work;
+use crate::analysis::ticks_for_a_hash;
 use crate::engine::link::Recorded;
-use crate::formats::profile::{IncidentKind, Profile};
+use crate::formats::profile::{Behaviour, IncidentKind, Profile};
 use crate::model::playback::Playback;
 use crate::model::settings::{CHECK_TICKS, CatchUp, Change, DELAY_TICKS, Redundancy, Settings};
 use crate::model::units::{Exact, Interval, Span};
@@ -35,6 +36,11 @@ const RARE_CADENCE: u32 = 500;
 /// The share of the playing time that costly desync checks may take, when the search chooses how rare to make them. A
 /// smooth run may lose 0.5% of its time to all hitches together.
 const TIME_FOR_CHECKS: f64 = 0.004;
+
+/// The most ticks that rollbacks may run again at p95, unless the budget says otherwise.
+const USUAL_ROLLBACK_TICKS: u32 = 3;
+/// The rate of commands that a player is given under rollback, if the profile has none.
+const USUAL_COMMANDS_PER_SECOND: f64 = 5.0;
 
 /// The search space: the combinations of settings to try, and the profiles to run them on.
 pub struct Space {
@@ -128,7 +134,42 @@ fn with_fixed_settings(given: &Profile, notes: &mut Vec<String>) -> Profile {
         ));
     }
     profile.settings = profile.settings.with_margin_ticks(profile.settings.margin_ticks());
+    if profile.settings.protocol.description().rolls_back {
+        prepare_for_rollback(&mut profile, notes);
+    }
     profile
+}
+
+/// Fills in what a search under rollback cannot do without, and adds sentences to `notes` that say so.
+fn prepare_for_rollback(profile: &mut Profile, notes: &mut Vec<String>) {
+    if profile.budget.rollback_ticks.is_none() {
+        profile.budget.rollback_ticks = Some(USUAL_ROLLBACK_TICKS);
+        notes.push(format!(
+            "Rollbacks may go back {USUAL_ROLLBACK_TICKS} ticks at p95, which is the default. To allow more or fewer, set \
+             budget.rollback_ticks."
+        ));
+    }
+    let players = || profile.peers.iter().chain(profile.population.iter().map(|class| &class.player));
+    let has_work = |device: &Behaviour| device.work.is_some();
+    let devices = profile.population.iter().flat_map(|class| &class.device);
+    if players().all(|player| player.work == Span::ZERO)
+        && !profile.observed.devices.values().chain(devices).any(has_work)
+    {
+        notes.push(
+            "A tick is taken to cost nothing, so running ticks again is free. Give each peer its `work`, or tune a run of \
+             your game."
+                .into(),
+        );
+    }
+    if players().all(|player| player.habits.commands_per_second == 0.0) {
+        for peer in &mut profile.peers {
+            peer.habits.commands_per_second = USUAL_COMMANDS_PER_SECOND;
+        }
+        notes.push(format!(
+            "Only a command causes a rollback, and no rate of commands is known, so each player is given \
+             {USUAL_COMMANDS_PER_SECOND} a second."
+        ));
+    }
 }
 
 /// Lists the variations of the profile's settings that are tried at every interval and cadence: of the sends per tick
@@ -208,7 +249,9 @@ impl Space {
     pub fn with_delay(&self, cell: &Settings, delay_ticks: u32) -> Settings {
         let fit = self.profile.budget.desync_detection.map(|budget| {
             let ticks = Exact::from(budget.0).holds(cell.interval.exact());
-            ticks.saturating_sub(u64::from(delay_ticks) + 1).clamp(1, (*CHECK_TICKS.end()).into()) as u32
+            ticks
+                .saturating_sub(ticks_for_a_hash(&cell.with_margin_ticks(delay_ticks)).into())
+                .clamp(1, (*CHECK_TICKS.end()).into()) as u32
         });
         Settings {
             check_ticks: fit.map_or(cell.check_ticks, |fit| fit.min(cell.check_ticks)),
@@ -219,8 +262,8 @@ impl Space {
     /// Iterates over each link direction that has a trace of packet delays, giving the direction and its trace. It
     /// covers both the links that a run measured and the profile's own link trace.
     pub fn delay_traces(&self) -> impl Iterator<Item = (&Recorded, &Playback)> {
-        let links = self.profile.observed.links.values().chain(&self.profile.trace);
-        links
+        self.profile
+            .recorded_links()
             .flat_map(|link| [&link.to_host, &link.from_host])
             .filter_map(|way| Some((way, way.delays.as_ref()?)))
     }

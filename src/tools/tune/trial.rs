@@ -26,7 +26,7 @@ fn worst(run: &Summary, figure: impl Fn(&PeerSummary) -> Option<f64>) -> Option<
 }
 
 /// Whether a run was smooth, ran to its end and had no failure such as a desync.
-fn is_good(run: &Summary) -> bool {
+pub fn is_good(run: &Summary) -> bool {
     run.smooth == Some(true) && run.complete && !run.has_finding()
 }
 
@@ -43,18 +43,41 @@ fn strain(run: &Summary) -> f64 {
 
 /// Whether more command delay could make a run smoother. Under a protocol in which peers stop to wait for each other's
 /// commands, it helps only if one of them did wait.
-fn could_gain_by_delay(run: &Summary) -> bool {
+pub fn could_gain_by_delay(run: &Summary) -> bool {
     let has_waited = |peer: &PeerSummary| {
-        let waits: u64 =
-            [Cause::Network, Cause::Peer].iter().filter_map(|why| peer.hitch_causes.get(why)).sum();
+        let waits: u64 = [Cause::Network, Cause::Peer, Cause::Rollback]
+            .iter()
+            .filter_map(|why| peer.hitch_causes.get(why))
+            .sum();
         peer.stall_share.is_none_or(|share| share > TRIFLING_WAITS)
             || peer.fast_forward_share > Some(TRIFLING_WAITS)
+            || rollback_load(peer) > Some(1.0)
             || waits as f64 > TRIFLING_WAITS * peer.ticks as f64
     };
     match run.settings.protocol.description().stalls {
         Stalls::ForCommands | Stalls::ForTheServer => run.peers.iter().any(has_waited),
         Stalls::AfterMissedChecks => true,
     }
+}
+
+/// Returns how much of a frame a tick takes together with a rollback of the 95th percentile. `None` without rollbacks.
+fn rollback_load(peer: &PeerSummary) -> Option<f64> {
+    let tick_ms = 1e3 / peer.rate_asked_hz;
+    let frame_ms = peer.stats(Quantity::FrameInterval).map_or(tick_ms, |stats| stats.p50.min(tick_ms));
+    Some((peer.stats(Quantity::RollbackWork)?.p95 + peer.mean_work_ms?) / frame_ms)
+}
+
+/// Whether a run's rollbacks went deeper than `budget` allows, or did not fit in a frame.
+pub fn rolls_back_too_far(run: &Summary, budget: &Budget) -> bool {
+    let is_too_deep = budget.rollback_ticks.is_some_and(|most| run.rollback_ticks_p95() > Some(most.into()));
+    is_too_deep || worst(run, rollback_load) > Some(1.0)
+}
+
+/// Returns the value of `figure` that 19 in 20 of the `runs` stay within.
+fn nearly_always(runs: &[Summary], figure: impl Fn(&Summary) -> Option<f64>) -> Option<f64> {
+    let mut each: Vec<_> = runs.iter().filter_map(figure).collect();
+    each.sort_by(f64::total_cmp);
+    each.iter().rev().nth(each.len() / 20).copied()
 }
 
 /// Returns the standard error of the mean of `values`, or 0 for fewer than two values.
@@ -145,13 +168,8 @@ impl Tried {
     /// Returns the 95th percentile of command latency in the worst run, after leaving out the worst twentieth of the
     /// runs.
     pub fn latency_p95_ms(&self) -> Option<f64> {
-        let mut each: Vec<_> = self
-            .runs
-            .iter()
-            .filter_map(|run| worst(run, |peer| peer.stats(Quantity::CommandLatency).map(|stats| stats.p95)))
-            .collect();
-        each.sort_by(f64::total_cmp);
-        each.iter().rev().nth(each.len() / 20).copied().or(self.untimed_latency_ms())
+        let p95 = |peer: &PeerSummary| peer.stats(Quantity::CommandLatency).map(|stats| stats.p95);
+        nearly_always(&self.runs, |run| worst(run, p95)).or(self.untimed_latency_ms())
     }
 
     /// Returns the command latency by which settings are ranked: [`Self::latency_ms`], or infinity if that is unknown.
@@ -186,6 +204,23 @@ impl Tried {
         self.runs.iter().map(per_link).sum::<f64>() / self.runs.len() as f64
     }
 
+    /// Returns the p95 depth of the worst player's rollbacks, on 19 runs of 20. `None` if the protocol has none.
+    pub fn rollback_ticks_p95(&self) -> Option<f64> {
+        nearly_always(&self.runs, Summary::rollback_ticks_p95)
+            .filter(|_| self.settings.protocol.description().rolls_back)
+    }
+
+    /// Returns how much of a frame a tick and a deep rollback take on the worst player, on 19 runs of 20.
+    pub fn rollback_load(&self) -> Option<f64> {
+        let load = |run: &Summary| Some(worst(run, rollback_load).unwrap_or(0.0));
+        nearly_always(&self.runs, load).filter(|_| self.settings.protocol.description().rolls_back)
+    }
+
+    /// Counts the runs whose rollbacks went deeper than `budget` allows, or did not fit in a frame.
+    pub fn runs_that_roll_back_too_far(&self, budget: &Budget) -> usize {
+        self.runs.iter().filter(|run| rolls_back_too_far(run, budget)).count()
+    }
+
     pub fn desync_detection_ms(&self) -> f64 {
         desync_detection(&self.settings).as_ms()
     }
@@ -197,9 +232,12 @@ impl Tried {
             command_latency_p95_ms: self.latency_p95_ms(),
             packets_per_second: Some(self.packets_per_second()),
             desync_detection_ms: Some(self.desync_detection_ms()),
+            rollback_ticks_p95: self.rollback_ticks_p95(),
         };
         let mut excesses: Vec<_> =
             costs.against(budget).filter_map(|each| Some((each.limit, each.times_over()?))).collect();
+        excesses
+            .extend(self.rollback_load().filter(|&load| load > 1.0).map(|load| (Limit::RollbackWork, load)));
         excesses.sort_by(|a, b| b.1.total_cmp(&a.1));
         excesses
     }

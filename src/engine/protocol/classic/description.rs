@@ -12,6 +12,8 @@ pub const DESCRIPTION: Description = Description {
     transports: &[],
     sequence_number: |_| None,
     margin: Margin::CommandDelay,
+    default_delay_ticks: 10,
+    rolls_back: false,
     allows_dedicated_host: false,
     allows_rejoining: false,
     default_timeout: Span::secs(15),

@@ -12,6 +12,8 @@ pub const DESCRIPTION: Description = Description {
     transports: Transport::ALL,
     sequence_number: |payload| wire::read(payload).map(|(head, _items)| head.number),
     margin: Margin::Buffer,
+    default_delay_ticks: 10,
+    rolls_back: false,
     allows_dedicated_host: true,
     allows_rejoining: true,
     // An absent client holds nobody up, so its seat can be kept for long enough to start a game again.

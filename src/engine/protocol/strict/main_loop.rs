@@ -1,18 +1,18 @@
 //! The strict protocol's main loop. When a tick is due, the loop seals this peer's commands and sends them, stalls
-//! until every peer's commands for the tick have arrived, and then runs it.
+//! until the commands that the tick has to wait for have arrived, and then runs it. Rollback uses this loop too.
 
 use super::pacing::Pacing;
 use super::receive::Arrival;
+use super::runner::{Ran, TickRunner};
 use super::state::Strict;
-use super::stream::Body;
 use crate::engine::pacer::Pace;
 use crate::engine::protocol::checks::Mismatch;
 use crate::engine::protocol::main_loop::{MainLoop, Reception};
-use crate::engine::stepper::{Due, Setup, Stepper};
+use crate::engine::stepper::{Setup, Stepper};
 use crate::game::Rules;
 use crate::model::event::{EndReason, Kind, Log};
 use crate::model::settings::{Change, MAX_SEGMENTS};
-use crate::model::units::{MAX_PEERS, PeerId, Span, Tick, Time};
+use crate::model::units::{PeerId, Span, Tick, Time};
 
 /// New commands are dropped while this many of the peer's own have yet to run or be acknowledged, much as a player
 /// would stop issuing them.
@@ -51,22 +51,21 @@ struct Stall {
     next_frame: Option<Time>,
 }
 
-/// The main loop of a peer under the strict protocol.
-pub struct StrictLoop {
+/// The main loop of a peer whose commands travel as under the strict protocol.
+pub struct StrictLoop<R> {
     strict: Strict,
+    runner: R,
     pacing: Pacing,
     phase: Phase,
     last_send: Time,
-    /// How many commands from each peer have run, which gives each command its number in the recorded events.
-    commands_run: [u64; MAX_PEERS],
     /// New commands are dropped while this many of the peer's own have yet to run or be acknowledged.
     max_backlog: usize,
     /// The end of the warm-up, from which packet loss is counted. `None` once that time has passed.
     warm: Option<Time>,
 }
 
-impl StrictLoop {
-    pub fn new<G: Rules>(setup: &Setup, stepper: &mut Stepper<G>) -> Self {
+impl<R: TickRunner> StrictLoop<R> {
+    pub fn new<G: Rules>(setup: &Setup, stepper: &mut Stepper<G>, runner: R) -> Self {
         let bytes_per_command = (ENTRY_BYTES + stepper.bot.command_bytes()) * setup.starts.len().pow(2);
         let mut this = Self {
             max_backlog: if stepper.bot.issues_at_random() {
@@ -78,7 +77,7 @@ impl StrictLoop {
             pacing: Pacing::new(setup),
             phase: Phase::Idle { next_frame: stepper.end_frame(stepper.start) },
             last_send: stepper.start,
-            commands_run: [0; MAX_PEERS],
+            runner,
             warm: Some(setup.warm),
         };
         this.warm_up(Time::ZERO, 0);
@@ -133,7 +132,7 @@ impl StrictLoop {
                 return self.take_tick(stepper, now);
             }
             Phase::Working => return self.take_tick(stepper, now),
-            Phase::Sealed => match self.strict.missing(stepper.tick) {
+            Phase::Sealed => match self.missing(stepper.tick) {
                 None => self.run_tick(stepper, now, clock),
                 Some(waiting_for) => {
                     self.wait(stepper, now, Stall { since: now, waiting_for, ended: None, next_frame: None })
@@ -182,41 +181,29 @@ impl StrictLoop {
 
     /// Updates the current stall, if any, after commands for `tick` may have arrived at time `arrived`.
     fn notice_commands(&mut self, tick: Tick, arrived: Time) {
-        if let Phase::Stalled(stall @ Stall { ended: None, .. }) = &mut self.phase {
-            match self.strict.missing(tick) {
-                Some(other) => stall.waiting_for = other,
-                None => stall.ended = Some(arrived.max(stall.since)),
-            }
+        if let Phase::Stalled(stall @ Stall { ended: None, .. }) = self.phase {
+            self.phase = Phase::Stalled(match self.missing(tick) {
+                Some(waiting_for) => Stall { waiting_for, ..stall },
+                None => Stall { ended: Some(arrived.max(stall.since)), ..stall },
+            });
         }
+    }
+
+    /// A peer whose commands `tick` has to wait for, or `None` if it can run.
+    fn missing(&self, tick: Tick) -> Option<PeerId> {
+        self.strict.missing(self.runner.awaited(tick)?)
     }
 
     fn run_tick<G: Rules>(&mut self, stepper: &mut Stepper<G>, now: Time, clock: &dyn Fn() -> Time) {
         let tick = stepper.tick;
         let settings = *self.strict.settings();
-        let mut changes = Vec::new();
-        let is_check = settings.is_check(tick);
-        if is_check {
-            stepper.game.check(tick);
-        }
-        self.strict.run(tick, |issuer, body| match *body {
-            Body::Command { issued_tick, issued_at, ref bytes } => {
-                let number = self.commands_run[issuer];
-                stepper.run_command(now, Due { issuer, number, issued_tick, issued_at, bytes: &bytes.0 });
-                self.commands_run[issuer] += 1;
-            }
-            Body::Change { ref change, .. } => changes.push(**change),
-            Body::Leave(reason) => stepper.log.push_back((now, Kind::Left { other: issuer, tick, reason })),
-        });
-        let (hash, work_ns) = stepper.step(now, settings.interval, is_check, clock);
-        if is_check {
-            self.strict.check(tick, hash);
-        }
+        let Ran { hash, work: work_ns } = self.runner.run(&mut self.strict, stepper, now, clock);
         let reading = self.strict.take_reading();
+        let all_work = stepper.free_at - now;
         let Pace { adjust_ppm, catch_up_ppm } =
-            self.pacing.pace_next(stepper, now, &settings, work_ns, reading);
-        stepper
-            .log
-            .push_back((now, Kind::Tick { tick, hash: Some(hash), work_ns, adjust_ppm, catch_up_ppm }));
+            self.pacing.pace_next(stepper, now, &settings, all_work, reading);
+        stepper.log.push_back((now, Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm }));
+        let changes = self.runner.finish(&mut self.strict, stepper, now);
         self.phase = Phase::Working;
         if !changes.is_empty() && stepper.segment + 1 < MAX_SEGMENTS {
             self.begin_segment(stepper, now, changes);
@@ -241,7 +228,7 @@ impl StrictLoop {
     }
 }
 
-impl<G: Rules> MainLoop<G> for StrictLoop {
+impl<G: Rules, R: TickRunner> MainLoop<G> for StrictLoop<R> {
     fn deadline(&self, stepper: &Stepper<G>) -> Time {
         self.phase_deadline(stepper).min(self.next_send(stepper)).min(self.strict.silence_deadline())
     }

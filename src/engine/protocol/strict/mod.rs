@@ -11,6 +11,7 @@ mod neighbour;
 mod outgoing;
 mod pacing;
 mod receive;
+mod runner;
 mod send;
 mod state;
 mod stream;
@@ -18,3 +19,6 @@ pub mod wire;
 
 pub use description::DESCRIPTION;
 pub use main_loop::StrictLoop;
+pub use runner::{InStep, Ran, TickRunner};
+pub use state::Strict;
+pub use stream::{Body, Entry};

@@ -258,6 +258,15 @@ impl Strict {
         }
     }
 
+    /// Iterates over what has arrived for the ticks up to `last` that `run` has not been called for, in order of peer
+    /// and then of issue. Each entry comes with its issuer and its number in that peer's stream.
+    pub fn waiting(&self, last: Tick) -> impl Iterator<Item = (PeerId, u64, &Entry)> {
+        PeerId::all(self.streams.len()).flat_map(move |issuer| {
+            let entries = self.streams[issuer].waiting().take_while(move |(_, entry)| entry.tick <= last);
+            entries.map(move |(number, entry)| (issuer, number, entry))
+        })
+    }
+
     /// Whether this peer sends the commands of peer `issuer` to peer `other`, either because they are its own or
     /// because it is the host and relays them.
     pub(super) fn passes(&self, issuer: PeerId, other: PeerId) -> bool {

@@ -185,6 +185,11 @@ impl CommandStream {
         self.get(self.next_to_run - 1)
     }
 
+    /// Iterates over the entries that have arrived and that `run_next` has not returned, each with its number.
+    pub fn waiting(&self) -> impl Iterator<Item = (u64, &Entry)> {
+        (self.next_to_run..).zip(self.entries.range((self.next_to_run - self.first) as usize..))
+    }
+
     /// Frees the entries that have run here and that no neighbour still needs. `acknowledged` is how many entries, from
     /// the start of the stream, the neighbours have confirmed.
     pub fn trim(&mut self, acknowledged: u64) {

@@ -234,18 +234,25 @@ fn emulated_cocos_ios_asked_for_20_ms_gives_60_hz_and_the_app_says_why() {
 }
 
 #[test]
-fn one_profile_stands_under_classic_and_strict_side_by_side() {
-    let mut app = window(feed::load(&["classic-jam".into()]).unwrap(), [1_280.0, 800.0]);
-    app.until(|app| app.says("Protocol: classic"));
-    app.go(&["Tune", "Protocols"]);
-    app.until(|app| app.says("No finding."));
-    let (jam, clean) = (
-        app.ui.get_by_label_contains("Findings: jam on a").rect(),
-        app.ui.get_by_label("No finding.").rect(),
-    );
-    assert!(jam.right() < clean.left() && app.says("Both are simulated"));
-    app.click("Run strict on loopback");
-    app.until(|app| app.says("Protocol: strict"));
+fn each_protocol_gets_a_column_and_can_be_run() {
+    let mut app = simulated("duration=3s \n settings.interval=100ms \n link.delay=150ms", [1_280.0, 800.0]);
+    app.go(&["Tune", "Protocols", "Compare the protocols"]);
+    app.until(|app| app.says("The quickest is rollback over udp"));
+    let left = |name: &str| app.place_of(&format!("Run {name} on loopback")).left();
+    assert!(["strict", "classic", "server", "rollback"].map(left).is_sorted());
+    assert!(app.says("everyone waits") && app.says("is corrected"));
+    app.click("Run rollback on loopback");
+    app.until(|app| app.says("Protocol: rollback") && app.says("The last rollback ran"));
+}
+
+#[test]
+fn a_run_that_was_drawn_from_a_population_is_tuned_for_all_of_it() {
+    let classes = "population=[{name='near', share='80%'}, {name='far', share='20%', link.delay='450ms'}]";
+    let mut app =
+        simulated(&format!("duration=3s \n settings.interval=500ms \n {classes}"), [1_280.0, 800.0]);
+    app.go(&["Tune", "Find the best settings"]);
+    app.until(|app| app.says("96.0% of matches are smooth"));
+    assert!(app.says("By ping") && app.says("far"));
 }
 
 #[test]

@@ -108,6 +108,15 @@ fn under_server_on_a_link_that_loses_and_reorders() {
 }
 
 #[test]
+fn under_rollback_on_a_link_that_loses_and_reorders() {
+    let link = "link={delay='10ms', jitter='20ms', loss='5%', duplicates='5%'}";
+    assert_no_allocation(
+        &format!("settings.protocol=rollback \n peer.b.commands_per_second=20 \n {link}"),
+        datagrams(),
+    );
+}
+
+#[test]
 fn under_classic() {
     assert_no_allocation("settings.protocol=classic \n settings.delay_ticks=30 \n link.delay=2ms", stream());
 }

@@ -30,7 +30,9 @@ pub struct Batch {
 #[derive(Serialize, Deserialize)]
 enum Shape {
     Frame,
-    Tick { skipped: i64, has_new_rate: bool },
+    Tick { skipped: i64, has_new_rate: bool, has_hash: bool },
+    Confirmed { skipped: i64 },
+    Rollback { ticks: u32 },
     Departed { other: PeerId, skipped: i64, has_added: bool },
     Arrived { other: PeerId, skipped: i64, waited: bool },
     RoundTrip { other: PeerId },
@@ -51,6 +53,7 @@ enum Shape {
 pub struct Context {
     time_us: i64,
     next_tick: Tick,
+    next_confirmed: Tick,
     adjust_ppm: i32,
     catch_up_ppm: i32,
     /// When the last frame was due, in microseconds since the start of the run.
@@ -167,6 +170,7 @@ impl Context {
                 self.adjust_ppm = adjust_ppm;
                 self.catch_up_ppm = catch_up_ppm;
             }
+            Kind::Confirmed { tick, .. } => self.next_confirmed = Tick(tick.0.wrapping_add(1)),
             Kind::Departed { other, number, .. } => self.next_departure[other] = number.wrapping_add(1),
             Kind::Arrived { other, number, .. } => self.next_arrival[other] = number.wrapping_add(1),
             Kind::RoundTrip { other, span_ns } => self.round_trip_us[other] = micros(span_ns),
@@ -183,13 +187,24 @@ impl Context {
                 put(values, micros(late_ns));
                 Shape::Frame
             }
-            Kind::Tick { tick, hash: Some(Hash(hash)), work_ns, adjust_ppm, catch_up_ppm } => {
-                put(values, (micros(work_ns), hash.to_le_bytes()));
+            Kind::Tick { tick, hash, work_ns, adjust_ppm, catch_up_ppm } => {
+                put(values, micros(work_ns));
+                if let Some(Hash(hash)) = hash {
+                    put(values, hash.to_le_bytes());
+                }
                 let has_new_rate = (adjust_ppm, catch_up_ppm) != (self.adjust_ppm, self.catch_up_ppm);
                 if has_new_rate {
                     put(values, (adjust_ppm.wrapping_sub(self.adjust_ppm), catch_up_ppm));
                 }
-                Shape::Tick { skipped: from_now(tick), has_new_rate }
+                Shape::Tick { skipped: from_now(tick), has_new_rate, has_hash: hash.is_some() }
+            }
+            Kind::Confirmed { tick, hash: Some(Hash(hash)) } => {
+                put(values, hash.to_le_bytes());
+                Shape::Confirmed { skipped: offset_from(tick.0, self.next_confirmed.0) }
+            }
+            Kind::Rollback { tick, ticks, work_ns } => {
+                put(values, (from_now(tick), micros(work_ns)));
+                Shape::Rollback { ticks }
             }
             Kind::Departed { other, number, added_ns } => {
                 let has_added = added_ns != Span::ZERO;
@@ -254,13 +269,22 @@ impl Context {
         let arrival = |other: PeerId, by: i64| Some(self.next_arrival.get(other.0)?.wrapping_add_signed(by));
         Some(match shape {
             Shape::Frame => Kind::Frame { late_ns: span(take(values)?) },
-            Shape::Tick { skipped, has_new_rate } => {
-                let (work_us, hash) = take(values)?;
+            Shape::Confirmed { skipped } => Kind::Confirmed {
+                tick: Tick(self.next_confirmed.0.wrapping_add_signed(skipped)),
+                hash: Some(Hash(u64::from_le_bytes(take(values)?))),
+            },
+            Shape::Rollback { ticks } => {
+                let (from_now, work_us) = take(values)?;
+                Kind::Rollback { tick: tick(from_now), ticks, work_ns: span(work_us) }
+            }
+            Shape::Tick { skipped, has_new_rate, has_hash } => {
+                let work_us = take(values)?;
+                let hash = if has_hash { Some(Hash(u64::from_le_bytes(take(values)?))) } else { None };
                 let (adjusted, catch_up_ppm) =
                     if has_new_rate { take(values)? } else { (0, self.catch_up_ppm) };
                 Kind::Tick {
                     tick: tick(skipped),
-                    hash: Some(Hash(u64::from_le_bytes(hash))),
+                    hash,
                     work_ns: span(work_us),
                     adjust_ppm: self.adjust_ppm.wrapping_add(adjusted),
                     catch_up_ppm,

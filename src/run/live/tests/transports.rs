@@ -4,9 +4,14 @@ use super::*;
 
 #[test]
 fn two_joiners_play_in_step_over_every_transport() {
-    for (protocol, transport) in
-        [("server", "udp"), ("server", "kcp"), ("server", "tcp"), ("strict", "kcp"), ("strict", "tcp")]
-    {
+    for (protocol, transport) in [
+        ("server", "udp"),
+        ("server", "kcp"),
+        ("server", "tcp"),
+        ("strict", "kcp"),
+        ("strict", "tcp"),
+        ("rollback", "udp"),
+    ] {
         let (host, address) = host(&format!(
             "duration = '1.5s'\nwarmup = '0s'\nsettings = {{ protocol = '{protocol}', transport = '{transport}' }}
              peer = [{{ plays = false }}, {{ commands_per_second = 20 }}, {{ commands_per_second = 20 }}]"

@@ -15,8 +15,16 @@ type Stack = (&'static str, &'static str);
 
 const STRICT: Stack = ("strict", "udp");
 /// Every other protocol that is meant to survive a hostile link, over every transport.
-const OTHER_STACKS: [Stack; 5] =
-    [("strict", "kcp"), ("strict", "tcp"), ("server", "udp"), ("server", "kcp"), ("server", "tcp")];
+const OTHER_STACKS: [Stack; 8] = [
+    ("strict", "kcp"),
+    ("strict", "tcp"),
+    ("server", "udp"),
+    ("server", "kcp"),
+    ("server", "tcp"),
+    ("rollback", "udp"),
+    ("rollback", "kcp"),
+    ("rollback", "tcp"),
+];
 
 fn peer() -> impl Strategy<Value = String> {
     let pacer = (
@@ -118,8 +126,31 @@ fn assert_in_step_and_moving(run: &Run, peers: impl Iterator<Item = PeerId>) {
     }
 }
 
+/// Runs the host's commands through a game that never goes back, and compares that with every state that it confirmed.
+fn assert_confirmed_states_are_those_of_a_plain_run(run: &Run) {
+    use crate::game::{Rules, demo::Randomness, state_hash};
+    let mut game = Demo::new(run.summary.seed, Randomness::Seeded, run.summary.peers.len(), Vec::new());
+    let mut commands = run.commands(HOST).into_iter().peekable();
+    let confirmed =
+        run.pick(HOST, |_, kind| if let Kind::Confirmed { hash, .. } = kind { *hash } else { None });
+    assert!(!confirmed.is_empty());
+    for (tick, hash) in (0..).map(Tick).zip(confirmed) {
+        while let Some((issuer, _, _, bytes)) = commands.next_if(|command| command.2 == tick) {
+            game.command(issuer, &bytes);
+        }
+        let segment = run.summary.segments.iter().rfind(|segment| segment.from_tick <= tick).unwrap();
+        game.step(tick, segment.settings.interval);
+        assert_eq!(state_hash(&game, &mut Vec::new()), hash, "tick {tick}");
+    }
+}
+
 fn any_hostile() -> impl Strategy<Value = (usize, String)> {
-    prop_oneof![hostile(STRICT), hostile(("server", "udp")), select(&OTHER_STACKS[..]).prop_flat_map(hostile)]
+    prop_oneof![
+        hostile(STRICT),
+        hostile(("server", "udp")),
+        hostile(("rollback", "udp")),
+        select(&OTHER_STACKS[..]).prop_flat_map(hostile)
+    ]
 }
 
 proptest! {
@@ -133,6 +164,15 @@ proptest! {
     #[test]
     fn strict_over_tcp_survives((peers, keys) in hostile(OTHER_STACKS[1])) {
         assert_in_step_and_moving(&run(&keys), PeerId::all(peers));
+    }
+
+    #[test]
+    fn rollback_survives_over_each_transport(cases in [5, 6, 7].map(|stack| hostile(OTHER_STACKS[stack])), window in 1..20) {
+        for (peers, keys) in cases {
+            let run = run(&format!("{keys} \n settings.window_ticks={window}"));
+            assert_in_step_and_moving(&run, PeerId::all(peers));
+            assert_confirmed_states_are_those_of_a_plain_run(&run);
+        }
     }
 
     #[test]
@@ -168,9 +208,9 @@ proptest! {
 
     #[test]
     fn a_planted_fault_is_always_caught_on_its_tick((peers, keys) in any_hostile(), peer in 0..8_u8, share in 0..100_u64) {
-        // At least 35 ticks are run after it, so that a check can show it.
+        // At least 55 ticks are run after it, so that a check can show it.
         let ticks = run(&keys).summary.peers.iter().map(|peer| peer.ticks).min().unwrap();
-        let (peer, tick) = (char::from(b'a' + peer % peers as u8), ticks.saturating_sub(35) * share / 100);
+        let (peer, tick) = (char::from(b'a' + peer % peers as u8), ticks.saturating_sub(55) * share / 100);
         let summary = run(&format!("{keys} \n fault=[{{kind='extra-draw', peer='{peer}', tick={tick}}}]")).summary;
         let desync = summary.desync.unwrap();
         prop_assert_eq!((desync.tick, desync.exact, desync.fields_at_tick), (Tick(tick), true, Some(Tick(tick))));
@@ -180,7 +220,7 @@ proptest! {
     }
 
     #[test]
-    fn no_bytes_upset_a_peer(protocol in select(&["strict", "classic", "server"][..]), is_kcp in any::<bool>(), me in 0..2_usize, datagrams in prop::collection::vec(prop::collection::vec(prop_oneof![0..12_u8, any::<u8>()], 0..40), 1..60)) {
+    fn no_bytes_upset_a_peer(protocol in select(&["strict", "classic", "server", "rollback"][..]), is_kcp in any::<bool>(), me in 0..2_usize, datagrams in prop::collection::vec(prop::collection::vec(prop_oneof![0..12_u8, any::<u8>()], 0..40), 1..60)) {
         let transport = if is_kcp && protocol != "classic" { "kcp" } else { "tcp" };
         let header = header(profile(&format!("settings={{protocol='{protocol}', transport='{transport}'}}")));
         let mut peer = header.profile.peer(PeerId(me), header.pacers(), None::<crate::engine::pacer::Real>);

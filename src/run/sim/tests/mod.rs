@@ -12,6 +12,7 @@ mod incidents;
 mod native;
 mod netcode;
 mod pacing;
+mod rollback;
 mod server;
 mod targets;
 mod transports;
@@ -75,12 +76,25 @@ impl Run {
 
     /// Returns the commands that a peer ran, each as its issuer, its tick of issue, the tick it ran on and its bytes.
     fn commands(&self, peer: PeerId) -> Vec<(PeerId, Tick, Tick, Vec<u8>)> {
-        self.pick(peer, |_, kind| match kind {
+        let mut commands = self.pick(peer, |_, kind| match kind {
             Kind::Command { issuer, issued_tick, tick, data, .. } => {
                 Some((*issuer, *issued_tick, *tick, data.0.to_vec()))
             }
             _ => None,
-        })
+        });
+        if self.summary.settings.protocol.description().rolls_back {
+            // They are recorded as they first run, and only those of confirmed ticks are all there.
+            commands.retain(|command| command.2.0 < self.final_ticks(peer));
+            commands.sort_by_key(|command| (command.2, command.0));
+        }
+        commands
+    }
+
+    /// Counts the ticks that a peer has run with all of their commands.
+    fn final_ticks(&self, peer: PeerId) -> u64 {
+        let is_final =
+            |kind: &Kind| matches!(kind, Kind::Tick { hash: Some(_), .. } | Kind::Confirmed { .. });
+        self.pick(peer, |_, kind| is_final(kind).then_some(())).len() as u64
     }
 
     fn causes(&self, peer: PeerId) -> Vec<Cause> {
@@ -103,18 +117,18 @@ impl Run {
         let furthest = peers
             .clone()
             .filter(|&peer| left(peer).is_none())
-            .max_by_key(|&peer| self.peer(peer).ticks)
+            .max_by_key(|&peer| self.final_ticks(peer))
             .unwrap();
         let all = self.commands(furthest);
         for peer in peers {
             let before = |limit: Tick| move |command: &&(_, _, Tick, _)| command.2 < limit;
             let gone_from = left(peer).map_or(Tick::MAX, |left| left.tick);
-            let limit = Tick(self.peer(peer).ticks).min(gone_from);
+            let limit = Tick(self.final_ticks(peer)).min(gone_from);
             assert!(
                 self.commands(peer).iter().filter(before(limit)).eq(all.iter().filter(before(limit))),
                 "peer {peer}"
             );
-            let limit = Tick(self.peer(furthest).ticks).min(gone_from);
+            let limit = Tick(self.final_ticks(furthest)).min(gone_from);
             let ran: Vec<_> = all.iter().filter(before(limit)).filter(|command| command.0 == peer).collect();
             let issued = self.pick(peer, |time, kind| match *kind {
                 Kind::Issued { tick, target_tick, .. } => Some((time, tick, target_tick)),
