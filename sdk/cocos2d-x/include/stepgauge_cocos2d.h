@@ -92,6 +92,17 @@ public:
         record("stall", stepgauge_recorder_stall, waitingFor);
     }
 
+    // Records that the game has loaded its state from before `tick`, to run that tick and the later ones again. Give
+    // each of those a ScopedTick as usual: their hashes and fields replace the earlier ones.
+    void rollback(uint64_t tick) {
+        recordFrameIfMissed();
+        record("rollback", stepgauge_recorder_rollback, tick);
+    }
+
+    // Records that all ticks up to `tick` are final, and may be compared between players. In a game that rolls back,
+    // call it on every frame, after any rollback has run its ticks again.
+    void confirm(uint64_t tick) { record("confirm", stepgauge_recorder_confirm, tick); }
+
     // Records that this player's commands for `tick` are final, and go out for the first time.
     void commandsSent(uint64_t tick) { record("commandsSent", stepgauge_recorder_commands_sent, tick); }
 
@@ -317,7 +328,7 @@ private:
 };
 
 // One tick of the game, which lasts from this object's construction to the end of its scope. Tick numbers must
-// increase, and must be the same on every device. The recorder has to outlive the tick.
+// increase, except after a rollback, and must be the same on every device. The recorder has to outlive the tick.
 class ScopedTick {
 public:
     // Applies the listener's settings if they are due on `tick`, and begins the tick.

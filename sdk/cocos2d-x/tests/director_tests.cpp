@@ -43,6 +43,16 @@ void aFrameComesBeforeTheGamesListenersAndTheScheduler() {
     EXPECT(kinds() == "frame mark tick tick frame mark finished end");
 }
 
+void aTickThatRunsAgainReplacesItsGuess() {
+    Game game;
+    runFrames(2);
+    game.recorder.rollback(1);
+    { ScopedTick again(game.recorder, 1); }
+    game.recorder.confirm(1);
+    EXPECT(game.recorder.finish());
+    EXPECT(kinds() == "frame tick frame tick rollback ran_again confirmed finished end");
+}
+
 void aServerPacedGameRecordsItsBuffer() {
     DirectorRecorder recorder;
     EXPECT(!recorder.start(recordingOf(1), "", CAPTURE, {"classic", nullptr, 0}));
@@ -243,6 +253,7 @@ int main() {
     __sanitizer_install_malloc_and_free_hooks([](const volatile void*, size_t) { allocationsOnThisThread++; },
                                               [](const volatile void*) {});
     RUN(aFrameComesBeforeTheGamesListenersAndTheScheduler);
+    RUN(aTickThatRunsAgainReplacesItsGuess);
     RUN(aServerPacedGameRecordsItsBuffer);
     RUN(everyCallReachesTheCaptureWithItsValues);
     RUN(aPauseHasNoFramesAndIsMarkedAtBothEnds);

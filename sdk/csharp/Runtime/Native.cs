@@ -129,6 +129,12 @@ namespace Stepgauge
         internal static extern Status stepgauge_recorder_commands_sent(IntPtr recorder, long tick);
 
         [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern Status stepgauge_recorder_rollback(IntPtr recorder, long tick);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern Status stepgauge_recorder_confirm(IntPtr recorder, long tick);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern Status stepgauge_recorder_commands_arrived(IntPtr recorder, int player, long tick);
 
         [DllImport(Library, CallingConvention = Cdecl)]

@@ -203,6 +203,30 @@ namespace Stepgauge
         }
 
         /// <summary>
+        /// Records that the game has loaded its state from before <paramref name="tick"/>, to run that tick and the
+        /// later ones again. Mark each of those as usual: their hashes and fields replace the earlier ones.
+        /// </summary>
+        public void Rollback(long tick)
+        {
+            if (Enter())
+            {
+                Leave(Native.stepgauge_recorder_rollback(handle, tick));
+            }
+        }
+
+        /// <summary>
+        /// Records that all ticks up to <paramref name="tick"/> are final, and may be compared between players. In a
+        /// game that rolls back, call it on every frame, after any rollback has run its ticks again.
+        /// </summary>
+        public void Confirm(long tick)
+        {
+            if (Enter())
+            {
+                Leave(Native.stepgauge_recorder_confirm(handle, tick));
+            }
+        }
+
+        /// <summary>
         /// Records that this player's commands for <paramref name="tick"/> are final, and go out for the first time.
         /// Call it for every tick, with or without commands, and not for a resend.
         /// </summary>

@@ -42,7 +42,7 @@ namespace Stepgauge
 
         /// <summary>
         /// The kind of netcode that the game has. With null or "strict", every player waits for the others' commands.
-        /// With "server", player 0 is a server that sets the pace.
+        /// With "server", player 0 is a server that sets the pace. With "rollback", players run ticks on a guess.
         /// </summary>
         public string Protocol { get; set; }
 

@@ -9,6 +9,23 @@ namespace Stepgauge.Tests
     /// <summary>What each call puts in a capture file, and what becomes of a wrong one.</summary>
     internal static class CallTests
     {
+        public static void ATickThatRunsAgainReplacesItsGuess()
+        {
+            using (Recorder recorder = Sample.StartToFile())
+            {
+                recorder.BeginTick(4);
+                recorder.BeginTick(5);
+                recorder.Rollback(4);
+                recorder.BeginTick(4);
+                recorder.EndTick(7);
+                recorder.Confirm(4);
+                Expect.Equal(null, recorder.LastWrongCall);
+            }
+            Expect.Contains("'tick':4,'ticks':2", Sample.Events("rollback").Single());
+            Expect.Contains("'tick':4,'hash':'0000000000000007'", Sample.Events("ran_again").Single());
+            Expect.Contains("'tick':4", Sample.Events("confirmed").Single());
+        }
+
         public static void AServerPacedGameRecordsItsBuffer()
         {
             Recording recording = Sample.Recording();

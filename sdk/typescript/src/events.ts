@@ -13,6 +13,9 @@ export type CaptureEvent =
   | { kind: "wall_clock"; unix_us: number }
   | { kind: "frame" }
   | { kind: "tick"; tick: number; hash?: string; work_ns?: number; adjust_ppm?: number }
+  | { kind: "rollback"; tick: number; ticks: number }
+  | { kind: "ran_again"; tick: number; hash?: string; work_ns?: number }
+  | { kind: "confirmed"; tick: number }
   | { kind: "snapshot"; tick: number; fields: Field[] }
   | { kind: "stall"; tick: number; waiting_for: number; stall_ns: number; held_ns: number }
   | { kind: "issued"; number: number; tick: number; target_tick?: number }

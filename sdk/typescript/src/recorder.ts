@@ -75,6 +75,8 @@ export class Recorder {
   private readonly fields = new Fields();
   /** The lowest tick that may begin next. */
   private nextTick = 0;
+  /** The first tick that has never run to its end. Any earlier tick that begins is being run again. */
+  private firstNewTick = 0;
   /** The tick that has begun and has not ended. */
   private openTick: { tick: number; beganNs: number } | undefined;
   private openStall: { waitingFor: number; sinceNs: number } | undefined;
@@ -135,7 +137,7 @@ export class Recorder {
     }
   }
 
-  /** Records the start of a tick. Tick numbers must increase, and must be the same on every device. */
+  /** Records the start of a tick. Tick numbers must be the same on every device, and increase except in a rollback. */
   beginTick(tick: number): void {
     if (!this.beginCall("beginTick")) {
       return;
@@ -145,12 +147,39 @@ export class Recorder {
       this.check(isTick(tick), WRONG_TICK) &&
       this.check(tick >= this.nextTick, "ticks only go up; start a new recorder for a new match")
     ) {
-      this.closeStall(tick);
+      if (tick >= this.firstNewTick) {
+        this.closeStall(tick);
+      }
       this.openTick = { tick, beganNs: this.callNs };
       this.nextTick = tick + 1;
       if (this.streamer !== undefined) {
-        this.streamer.nextTick = this.nextTick;
+        this.streamer.nextTick = Math.max(this.nextTick, this.firstNewTick);
       }
+    }
+  }
+
+  /**
+   * Records that the game has loaded its state from before `tick`, to run that tick and the later ones again. Mark each
+   * of those as usual: their new hashes and fields replace the earlier ones, and their time is the rollback's cost.
+   */
+  rollback(tick: number): void {
+    if (!this.beginCall("rollback")) {
+      return;
+    }
+    this.closeTick();
+    if (this.check(isTick(tick), WRONG_TICK) && this.check(tick < this.nextTick, "that tick has not run")) {
+      this.nextTick = tick;
+      this.record({ kind: "rollback", tick, ticks: Math.min(this.firstNewTick - tick, 2 ** 32 - 1) });
+    }
+  }
+
+  /**
+   * Records that all ticks up to `tick` are final, and may be compared between players. In a game that rolls back, call
+   * it on every frame from the start of the match, after any rollback has run its ticks again.
+   */
+  confirm(tick: number): void {
+    if (this.beginCall("confirm") && this.check(isTick(tick), WRONG_TICK)) {
+      this.record({ kind: "confirmed", tick });
     }
   }
 
@@ -233,6 +262,7 @@ export class Recorder {
       this.check(isTick(issuedTick), WRONG_TICK) &&
       this.check(this.openTick !== undefined, NO_OPEN_TICK)
     ) {
+      const isFirstRun = this.currentTick() >= this.firstNewTick;
       this.record({
         kind: "command",
         issuer: player,
@@ -240,7 +270,7 @@ export class Recorder {
         issued_tick: issuedTick,
         tick: this.currentTick(),
         data: bytes === undefined ? "" : hexOfBytes(bytes),
-        latency_ns: player === this.player ? this.sinceIssueNs(number) : undefined,
+        latency_ns: player === this.player && isFirstRun ? this.sinceIssueNs(number) : undefined,
       });
     }
   }
@@ -351,7 +381,7 @@ export class Recorder {
       const { ticksPerSecond, delayTicks, checkTicks } = settings;
       const margin = marginOf(this.protocol, delayTicks);
       const change = { interval: intervalOf(ticksPerSecond), ...margin, check_ticks: checkTicks };
-      this.record({ kind: "settings", from_tick: this.currentTick(), changes: [change] });
+      this.record({ kind: "settings", from_tick: Math.max(this.currentTick(), this.firstNewTick), changes: [change] });
     }
   }
 
@@ -388,7 +418,7 @@ export class Recorder {
     if (!this.writer.isFinished) {
       // The recording ends at the last recorded call, however much later the game calls `finish`.
       this.closeTick();
-      this.closeStall(this.nextTick);
+      this.closeStall(this.firstNewTick);
       this.writer.finish(this.callNs);
     }
     return this.writer.ended;
@@ -464,13 +494,13 @@ export class Recorder {
     if (fields.length > 0) {
       this.writer.write(beganNs, { kind: "snapshot", tick, fields });
     }
-    this.writer.write(beganNs, {
-      kind: "tick",
-      tick,
-      hash,
-      work_ns: endedNs === undefined ? undefined : endedNs - beganNs,
-      adjust_ppm: this.adjustPpm === 0 ? undefined : this.adjustPpm,
-    });
+    const ran = { tick, hash, work_ns: endedNs === undefined ? undefined : endedNs - beganNs };
+    if (tick < this.firstNewTick) {
+      this.writer.write(beganNs, { kind: "ran_again", ...ran });
+      return;
+    }
+    this.firstNewTick = tick + 1;
+    this.writer.write(beganNs, { kind: "tick", ...ran, adjust_ppm: this.adjustPpm === 0 ? undefined : this.adjustPpm });
   }
 
   /** Records the open stall, if there is one, as a wait for `tick` that ended at the latest call. */

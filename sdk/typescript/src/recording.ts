@@ -10,7 +10,7 @@ const BUILD = "typescript 0.1.0";
 const MAX_PLAYERS = 16;
 const MAX_NAME_CHARACTERS = 64;
 const MAX_CATCH_UP_TICKS = 1_000;
-const PROTOCOLS = new Set<unknown>([undefined, "strict", "server"]);
+const PROTOCOLS = new Set<unknown>([undefined, "strict", "server", "rollback"]);
 const WAYS_TO_CATCH_UP = new Set<unknown>([undefined, "smooth", "drain"]);
 
 /** A description of the match to record: the game, the players and the tick rate. */
@@ -35,9 +35,9 @@ export interface Recording {
   readonly platform?: string;
   /**
    * The kind of netcode that the game has. With "strict", which is the default, every player waits for the others'
-   * commands. With "server", player 0 is a server that sets the pace.
+   * commands. With "server", player 0 is a server that sets the pace. With "rollback", ticks run on a guess.
    */
-  readonly protocol?: "strict" | "server";
+  readonly protocol?: "strict" | "server" | "rollback";
   /** How a server's client catches up. A number is the most ticks that it runs in a frame. The default is "smooth". */
   readonly catchUp?: "smooth" | "drain" | number;
   /** Whether player 0 only hosts the match. It then gets no verdict. */
@@ -116,7 +116,7 @@ function problemWith(recording: Recording): string | undefined {
     return "delayTicks is out of range; give a whole number from 0 to 1000";
   }
   if (!PROTOCOLS.has(protocol)) {
-    return 'the protocol is unknown; give "strict" or "server"';
+    return 'the protocol is unknown; give "strict", "server" or "rollback"';
   }
   if (!WAYS_TO_CATCH_UP.has(catchUp) && !(isCount(catchUp, MAX_CATCH_UP_TICKS) && catchUp > 0)) {
     return 'catchUp is unknown; give "smooth", "drain" or a whole number from 1 to 1000';

@@ -59,6 +59,29 @@ test("a server-paced game records its buffer, in a capture that stepgauge reads"
   }
 });
 
+test("a tick that runs again replaces its guess, and its command has one latency", () => {
+  const scenario = new Scenario();
+  const { recorder } = scenario;
+  recorder.commandIssued(7, 4);
+  recorder.beginTick(4);
+  recorder.commandRan(0, 7, 4);
+  recorder.beginTick(5);
+  recorder.rollback(6);
+  recorder.rollback(4);
+  recorder.beginTick(4);
+  recorder.commandRan(0, 7, 4);
+  recorder.endTick(7);
+  recorder.confirm(4);
+  const events = scenario.finish();
+  assert.equal(events.filter((event) => "latency_ns" in event).length, 1);
+  assert.deepEqual(events.filter((event) => ["rollback", "ran_again", "confirmed"].includes(String(event.kind))), [
+    { time_ns: 0, kind: "rollback", tick: 4, ticks: 2 },
+    { time_ns: 0, kind: "ran_again", tick: 4, hash: "0000000000000007", work_ns: 0 },
+    { time_ns: 0, kind: "confirmed", tick: 4 },
+  ]);
+  assert.equal(recorder.lastWrongCall(), "rollback: that tick has not run");
+});
+
 test("a hash is written as 16 hex digits, and a wrong one leaves the tick without", () => {
   const scenario = new Scenario();
   [0, -1, 2 ** 53 - 1, "4FA83EE29A61FF54", "ab", 0.5, "xyz"].forEach((hash, tick) => {
