@@ -6,6 +6,14 @@ use std::time::Instant;
 /// Inputs in tests/fixtures/faults, each with the most seconds that it may take on one thread.
 const HARD_INPUTS: [(&str, f64); 2] = [("noisy.jsonl.gz", 30.0), ("eight.toml", 60.0)];
 
+/// Commands on profiles of a minute, each with the most seconds that it may take on two threads.
+const MINUTES: [(&str, f64); 4] = [
+    ("sim five-a-side", 1.0),
+    ("tune five-a-side", 30.0),
+    ("tune mixed-players", 30.0),
+    ("tune wifi --protocols strict,server,rollback", 30.0),
+];
+
 /// Runs the program to a verdict, and says how many seconds that took.
 fn seconds(line: &str, threads: u32) -> f64 {
     let mut command = Command::new(env!("CARGO_BIN_EXE_stepgauge"));
@@ -24,10 +32,10 @@ fn main() {
         let tuning = seconds(&format!("tune {setup} --duration 60s --intervals 30Hz,20ms,60Hz"), 2);
         println!("{setup:40}{tuning:6.1} s, as long as {:.0} of its runs one after another", tuning / minute);
     }
-    for (command, most) in [("sim", 1.0), ("tune", 30.0)] {
-        let took = seconds(&format!("{command} five-a-side"), 2);
-        println!("{:40}{took:6.2} s", format!("{command} five-a-side"));
-        assert!(took <= most, "{command} may take {most} s for a minute of 11 peers");
+    for (line, most) in MINUTES {
+        let took = seconds(line, 2);
+        println!("{line:60}{took:6.2} s");
+        assert!(took <= most, "{line} may take {most} s");
     }
     for (input, most) in HARD_INPUTS {
         let tuning = seconds(&format!("tune tests/fixtures/faults/{input}"), 1);

@@ -4,6 +4,7 @@
     check_examples.py TARGET-DIR cpp        the C++ game: in step with itself, and not with its FMA build
     check_examples.py TARGET-DIR c          the C program: merged captures, and its slower build flagged
     check_examples.py TARGET-DIR rust       the Rust game as a library
+    check_examples.py TARGET-DIR ggrs       the GGRS session: as many rollbacks as GGRS asked for, and no desync
     check_examples.py TARGET-DIR outside    a crate elsewhere that takes stepgauge by git URL and runs a match
     check_examples.py TARGET-DIR linked     a program with the C++ game linked in. It replaces the one that is there.
 """
@@ -110,6 +111,21 @@ def check_rust(program: Path, _: Path) -> list[bool]:
     ]
 
 
+def check_ggrs(program: Path, scratch: Path) -> list[bool]:
+    """`cargo test` has built the example."""
+    left, right, both = (str(scratch / f"{name}.jsonl") for name in ("left", "right", "both"))
+    printed = run(program.parent / "examples/ggrs_session", left, right)
+    asked = [int(count) for count in re.findall(r"(\d+) rollbacks", printed)]
+    summary = ask(program, "merge", left, right, "--out", both)
+    recorded = [peer["rollback_ticks"]["count"] for peer in summary["peers"]]
+    hashes = {peer["final_hash"] for peer in summary["peers"]}
+    return [
+        holds(f"{recorded} rollbacks are recorded, and GGRS asked for {asked}", recorded == asked and min(asked) > 5),
+        holds("no desync, and one final state", summary["desync"] is None and len(hashes) == 1 and None not in hashes),
+        holds("diff finds no difference", "No difference" in run(program, "diff", both)),
+    ]
+
+
 def check_outside(program: Path, scratch: Path) -> list[bool]:
     repository, crate = scratch / "stepgauge", scratch / "mine"
     shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".git", "target", "sdk", "*cache*"))
@@ -138,7 +154,8 @@ def check_linked(program: Path, _: Path) -> list[bool]:
 
 
 def main() -> None:
-    checks = {"cpp": check_cpp, "c": check_c, "rust": check_rust, "outside": check_outside, "linked": check_linked}
+    checks = {"cpp": check_cpp, "c": check_c, "rust": check_rust, "ggrs": check_ggrs}
+    checks |= {"outside": check_outside, "linked": check_linked}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", metavar="TARGET-DIR", type=Path)
     parser.add_argument("check", choices=checks)

@@ -4,6 +4,7 @@
     check_live.py PROGRAM relay        two processes through relay.py, on loopback
     check_live.py PROGRAM classic      classic and strict through relay.py, against `sim`
     check_live.py PROGRAM predict      a timing profile of one run through relay.py, against a second at another delay
+    check_live.py PROGRAM rollback     the same for the rate and the depth of rollbacks
     check_live.py PROGRAM tune         that tune's model agrees with runs through relay.py on the same four links
     check_live.py PROGRAM telemetry    our own bytes beside the game's, and that they do not choke a slow link
     check_live.py PROGRAM namespaces   the same between two network namespaces (Linux, as root)
@@ -232,6 +233,28 @@ def check_prediction(program: str, seconds: int, link: tuple[float, float, float
     return checks
 
 
+def check_rollback(program: str, seconds: int) -> list[bool]:
+    """The two runs differ in delay_ticks and in their luck."""
+    flags, (first, second) = relay_flags((70, 20, 0.02)), (4, 1)
+    keys = ["settings.protocol=rollback", "peer.host.commands_per_second=10", "peer.guest.commands_per_second=10"]
+    with tempfile.TemporaryDirectory() as folder:
+        capture, timing = str(Path(folder, "run.jsonl")), str(Path(folder, "run.toml"))
+        through_relay(program, flags, [*profile(seconds, *keys, f"settings.delay_ticks={first}"), "--out", capture])
+        subprocess.run([program, "profile", capture, "--out", timing], check=True, capture_output=True)
+        with running([program, "sim", timing, "--set", f"settings.delay_ticks={second}", "--json"]) as sim:
+            predicted = result(sim)
+    run = profile(seconds, *keys, f"settings.delay_ticks={second}")
+    live, joiners, _ = through_relay(program, [*flags, "--seed=2"], run)
+    checks = [in_step(live, joiners)]
+    for its, ours in zip(predicted["peers"], live["peers"], strict=True):
+        name, rate, depth = ours["name"], ours["rollbacks_per_second"], ours["rollback_ticks"]["mean"]
+        checks += [
+            expect(f"{name}: rollbacks a second", its["rollbacks_per_second"], rate, round(rate * 0.15, 2)),
+            expect(f"{name}: mean depth", its["rollback_ticks"]["mean"], depth, round(depth * 0.15, 2)),
+        ]
+    return checks
+
+
 def ip(line: str) -> None:
     subprocess.run(["ip", *line.split()], check=True)
 
@@ -355,7 +378,7 @@ def check_night(program: str, seconds: int) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", type=os.path.abspath)
-    names = ["relay", "classic", "predict", "tune", "telemetry", "namespaces", "interfaces", "night"]
+    names = ["relay", "classic", "predict", "rollback", "tune", "telemetry", "namespaces", "interfaces", "night"]
     parser.add_argument("check", choices=names)
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
@@ -363,6 +386,8 @@ def main() -> None:
         checks = check_relay(args.program, args.seconds)
     elif args.check == "classic":
         checks = check_classic(args.program, args.seconds)
+    elif args.check == "rollback":
+        checks = check_rollback(args.program, args.seconds)
     elif args.check == "night":
         checks = check_night(args.program, max(args.seconds, 60))
     elif args.check == "interfaces":

@@ -48,6 +48,9 @@ pub struct Outcome {
     pub latency_ms: f64,
     pub packets_per_second: f64,
     pub bytes_per_second: f64,
+    pub rollbacks_per_second: f64,
+    /// The mean number of ticks that a rollback ran again.
+    pub rollback_depth: f64,
 }
 
 /// From the link's return to this peer's next tick.

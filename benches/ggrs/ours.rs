@@ -31,8 +31,21 @@ fn profile(Trial { link, delay, fault, seed }: Trial, sends: u32, seconds: u64) 
 }
 
 pub fn run(trial: Trial, sends: u32, seconds: u64) -> Outcome {
-    let summary =
-        simulate(&Profile::from_toml(&profile(trial, sends, seconds)).expect("the profile is valid"));
+    outcome(&profile(trial, sends, seconds), seconds)
+}
+
+/// Runs a trial under rollback with GGRS's inputs, which change on every twentieth tick, and with clocks that agree.
+pub fn run_rollback(trial: Trial) -> Outcome {
+    let ticks: Vec<_> = (0..SECONDS * 60).step_by(20).collect();
+    let profile = profile(trial, 1, SECONDS)
+        .replace("settings = {", "settings = { protocol = 'rollback',")
+        .replace("commands_per_second = 3", &format!("commands_at = {ticks:?}"))
+        .replace("clock_ppm = 100", "clock_ppm = 0");
+    outcome(&profile, SECONDS)
+}
+
+fn outcome(profile: &str, seconds: u64) -> Outcome {
+    let summary = simulate(&Profile::from_toml(profile).expect("the profile is valid"));
     assert!(!summary.has_finding(), "the run has a finding");
     let json = serde_json::to_value(&summary).expect("a summary is plain data");
     let both = |key: &str| [0, 1].map(|peer| json["peers"][peer].pointer(key).and_then(Value::as_f64));
@@ -44,6 +57,8 @@ pub fn run(trial: Trial, sends: u32, seconds: u64) -> Outcome {
         latency_ms: mean("/command_latency_ms/mean"),
         packets_per_second: mean("/packets_sent") / seconds as f64,
         bytes_per_second: mean("/bytes_sent") / seconds as f64,
+        rollbacks_per_second: mean("/rollbacks_per_second"),
+        rollback_depth: mean("/rollback_ticks/mean"),
     }
 }
 

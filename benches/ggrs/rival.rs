@@ -11,6 +11,8 @@ pub enum Mode {
     Lockstep,
     /// A window of 8, with `advance_frame` held back until the frame is confirmed. This is GGRS at its best.
     HoldBack,
+    /// A window of 8, used as it is meant to be.
+    Rollback,
 }
 
 /// The ways that GGRS offers to slow a peer that is ahead.
@@ -61,6 +63,8 @@ pub struct Rival {
     frame: usize,
     skip_frames: u64,
     pub disconnected: bool,
+    /// How many frames each rollback ran again.
+    pub depths: Vec<usize>,
 }
 
 impl Rival {
@@ -75,7 +79,17 @@ impl Rival {
             .and_then(|builder| builder.add_player(PlayerType::Remote(1 - side), 1 - side))
             .and_then(|builder| builder.start_p2p_session(socket))
             .expect("the session is valid");
-        Self { session, side, delay, mode, wait, frame: 0, skip_frames: 0, disconnected: false }
+        Self {
+            session,
+            side,
+            delay,
+            mode,
+            wait,
+            frame: 0,
+            skip_frames: 0,
+            disconnected: false,
+            depths: Vec::new(),
+        }
     }
 
     fn advance(&mut self, tick: usize) {
@@ -83,7 +97,10 @@ impl Rival {
         for request in self.session.advance_frame().expect("the session is running") {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => cell.save(frame, Some(()), Some(frame as u128)),
-                GgrsRequest::LoadGameState { frame, .. } => self.frame = frame as usize,
+                GgrsRequest::LoadGameState { frame, .. } => {
+                    self.depths.push(self.frame - frame as usize);
+                    self.frame = frame as usize;
+                }
                 GgrsRequest::AdvanceFrame { inputs } => {
                     for (side, (input, status)) in inputs.into_iter().enumerate() {
                         let meant = self.frame.checked_sub(self.delay).map_or(0, |tick| issued(side, tick));
@@ -113,7 +130,7 @@ impl Rival {
         if self.frame == tick && !held {
             self.advance(tick);
         }
-        self.frame > tick && confirmed(self)
+        self.frame > tick && (self.mode == Mode::Rollback || confirmed(self))
     }
 
     pub fn is_connected(&self) -> bool {

@@ -100,6 +100,7 @@ pub fn run(Trial { link, delay, fault, seed }: Trial, mode: Mode, wait: Wait) ->
         if now == WARM_UP {
             let traffic = &mut *traffic.borrow_mut();
             (traffic.packets, traffic.bytes) = (0, 0);
+            sides.iter_mut().for_each(|side| side.peer.depths.clear());
         }
         for (index, side) in sides.iter_mut().enumerate() {
             let local = if index == 1 && fault == Some(Fault::SlowClock) { now - now / 100 } else { now };
@@ -112,12 +113,15 @@ pub fn run(Trial { link, delay, fault, seed }: Trial, mode: Mode, wait: Wait) ->
     }
     clock::set(None);
     let (traffic, rate) = (traffic.borrow(), |total: u64| total as f64 / (2 * MEASURED / SECOND) as f64);
+    let depths: Vec<_> = sides.iter().flat_map(|side| &side.peer.depths).copied().collect();
     let outcome = Outcome {
         smooth: sides.iter().all(|side| side.is_smooth() && !side.peer.disconnected),
         hitch_percent: sides.iter().map(Side::hitch_percent).fold(0.0, f64::max),
         latency_ms: sides.iter().map(|side| side.latency_ms(delay) / 2.0).sum(),
         packets_per_second: rate(traffic.packets),
         bytes_per_second: rate(traffic.bytes),
+        rollbacks_per_second: rate(depths.len() as u64),
+        rollback_depth: depths.iter().sum::<usize>() as f64 / depths.len().max(1) as f64,
     };
     (outcome, sides.iter().map(|side| resume_ms(side.ran.iter().copied())).fold(0.0, f64::max))
 }

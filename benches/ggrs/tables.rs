@@ -63,6 +63,28 @@ impl Bench {
         self.seeds.clone().map(move |seed| Trial { link, delay, fault, seed })
     }
 
+    /// Prints how often and how far each engine rolls back, with the same inputs, links and delay.
+    fn rollbacks(&mut self) {
+        println!(
+            "\n| Link | Delay | Rollbacks a second, ours / GGRS | Mean depth, ours / GGRS |\n|---|---|---|---|"
+        );
+        for (link, delay) in LINKS.into_iter().zip([0, 1, 2, 2, 3]) {
+            let ours: Vec<_> = self.trials(link, delay, None).map(ours::run_rollback).collect();
+            let rival = Engine::Ggrs(Mode::Rollback, Wait::Ignore);
+            let theirs: Vec<_> = self.trials(link, delay, None).map(|trial| rival.run(trial)).collect();
+            let figures: [fn(&Outcome) -> f64; 2] =
+                [|run| run.rollbacks_per_second, |run| run.rollback_depth];
+            let [rates, depths] = figures.map(|figure| [mean(&ours, figure), mean(&theirs, figure)]);
+            let Link { delay_ms, jitter_ms, loss_percent, .. } = link;
+            println!(
+                "| {delay_ms}/{jitter_ms}/{loss_percent}% | {delay} | {:.2} / {:.2} | {:.2} / {:.2} |",
+                rates[0], rates[1], depths[0], depths[1]
+            );
+            let agrees = [rates, depths].iter().all(|[ours, theirs]| (ours - theirs).abs() <= 0.1 * theirs);
+            self.hold(agrees, &format!("rollbacks within 10% of GGRS's at {delay_ms} ms"));
+        }
+    }
+
     /// At each delay the first of `variants` that is smooth counts.
     fn smallest(&self, variants: &[Engine], link: Link) -> Option<Cell> {
         let smooth = |delay: usize, engine: Engine| {
@@ -194,5 +216,6 @@ pub fn print(seeds: Range<u32>) -> Vec<String> {
     bench.delays(None);
     bench.delays(Some(3));
     bench.faults();
+    bench.rollbacks();
     bench.misses
 }
