@@ -26,7 +26,7 @@ pub fn what_a_player_notices(alternative: &Alternative) -> Option<String> {
     let latency_ms = check.command_latency_ms.filter(|_| !has_no_answer(alternative))?;
     let rest = match check.rollbacks_per_second.zip(check.rollback_ticks_p95) {
         Some((rate, depth)) if depth > 0.0 => format!(
-            "What the others do is corrected {rate:.1} times a second, by jumps of up to {:.0} ms.",
+            "What the others do is corrected {rate:.1} times a second, by jumps that are seldom more than {:.0} ms.",
             depth * recommended.interval.span().as_ms()
         ),
         Some(_) => "Nothing has to be corrected, unless the link gets worse.".into(),

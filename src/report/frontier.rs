@@ -18,7 +18,7 @@ fn or_blank(value: Option<impl ToString>) -> String {
 }
 
 /// Every column that the frontier's table has under some protocol.
-const COLUMNS: [Column; 18] = [
+const COLUMNS: [Column; 19] = [
     ("interval", |point| point.interval.to_string()),
     ("delay", |point| point.delay_ticks.to_string()),
     ("buffer", |point| or_blank(point.buffer_ticks)),
@@ -33,7 +33,10 @@ const COLUMNS: [Column; 18] = [
     ("fast-forwards", |point| figure::percent(point.fast_forward_share)),
     ("rollbacks/s", |point| or_blank(point.rollbacks_per_second.map(|rate| figure::fixed(rate, 1)))),
     ("depth p95", |point| or_blank(point.rollback_ticks_p95)),
-    ("of a frame", |point| figure::percent(point.rollback_frame_share)),
+    ("rollback, of a frame", |point| {
+        or_blank(point.rollback_frame_share.map(|share| figure::percent(Some(share))))
+    }),
+    ("runs past limits", |point| or_blank(point.runs_past_rollback_limits)),
     ("packets/s", |point| figure::fixed(point.packets_per_second, 0)),
     ("bytes/s", |point| figure::fixed(point.bytes_per_second, 0)),
     ("smooth runs", |point| format!("{} of {}", point.smooth_runs, point.runs)),
@@ -49,7 +52,13 @@ pub fn table(tuning: &Tuning) -> Vec<(Tone, Vec<String>)> {
     let rolls_back = tuning.recommended.protocol.description().rolls_back;
     let columns: Vec<_> = COLUMNS
         .iter()
-        .filter(|column| rolls_back || !matches!(column.0, "rollbacks/s" | "depth p95" | "of a frame"))
+        .filter(|column| {
+            rolls_back
+                || !matches!(
+                    column.0,
+                    "rollbacks/s" | "depth p95" | "rollback, of a frame" | "runs past limits"
+                )
+        })
         .filter(|column| if is_server_paced { of_the_server(column) } else { of_the_others(column) })
         .collect();
     let row = |point: &Point| {

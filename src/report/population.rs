@@ -5,8 +5,8 @@ use super::terminal;
 use crate::tools::tune::{ClassShare, Population, Tuning, Uncertain};
 use serde_json::{Value, json};
 
-pub const CLASSES_CAPTION: &str = "Of the matches that a player of each class plays, the share that is smooth for \
-                                   everyone in them. The range has a confidence of 95%.";
+pub const CLASSES_CAPTION: &str = "For a player of each class, the chance that a match is smooth for everyone in it. The \
+                                   range has a confidence of 95%.";
 pub const PING_CAPTION: &str = "Settings by ping, which is the median round trip of the player furthest from the host. Take \
                                 the first row that the ping fits. Beyond the last, nothing is known.";
 
@@ -31,10 +31,14 @@ fn table<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = (Tone, [St
 
 /// Says how many matches are smooth with the recommended settings, and how sure that is.
 pub fn share_in_words(population: &Population, seconds: f64) -> String {
+    let within_limits = population
+        .share_within_limits
+        .map(|share| format!(", {} are smooth and within the limits on rollbacks", percent(share)));
     format!(
-        "{} of matches are smooth ({}), and the budget asks for {}. That is from {} fresh matches of {seconds:.0} s",
+        "{} of matches are smooth ({}){}, and the budget asks for {}. That is from {} fresh matches of {seconds:.0} s",
         percent(population.share.smooth_share),
         range(population.share),
+        within_limits.unwrap_or_default(),
         percent(population.smooth_matches),
         population.matches
     )

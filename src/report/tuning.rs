@@ -96,7 +96,14 @@ fn missed_limit(tuning: &Tuning, limit: Limit) -> String {
             format!("No setting{which} is smooth. {limit}{remedy}")
         }
         Limit::CommandLatency => format!(
-            "Being smooth takes a command latency of {} at p95, and the budget is {}.",
+            "Being smooth{} takes a command latency of {} at p95, and the budget is {}.",
+            match budget.rollback_ticks.filter(|_| check.rollback_ticks_p95.is_some()) {
+                Some(most) => format!(
+                    ", with rollbacks that keep to {} and fit in a frame,",
+                    counted(most.into(), "tick")
+                ),
+                None => String::new(),
+            },
             figure::ms(check.command_latency_p95_ms),
             budget.command_latency.unwrap_or_default()
         ),
@@ -157,6 +164,11 @@ fn calibration(Calibration { measured, simulated, agrees, .. }: &Calibration) ->
         pair("stalls", figure::percent, |side| side.smoothness.stall_share),
         pair("hitches", figure::percent, |side| side.smoothness.hitch_share),
         pair("fast-forwards", figure::percent, |side| side.smoothness.fast_forward_share),
+        pair(
+            "mean rollback depth",
+            |ticks| figure::fixed(ticks.unwrap_or(0.0), 1),
+            |side| side.rollback_ticks_mean,
+        ),
         pair("p99 command round trip", figure::ms, |side| side.command_round_trip_p99_ms),
     ];
     format!(
@@ -217,7 +229,8 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
         check.rollbacks_per_second.zip(check.rollback_ticks_p95).zip(check.rollback_frame_share)
     {
         lines.push(format!(
-            "There are {rate:.1} rollbacks a second. At p95 one goes back {}, and takes {} of a frame together with the new tick.",
+            "Taking the worst player for each figure, there are {rate:.1} rollbacks a second, their p95 depth is {}, and a \
+             rollback and its new tick take {} of a frame at p95.",
             counted(depth as u64, "tick"),
             figure::percent(Some(load))
         ));

@@ -89,7 +89,7 @@ fn other_clients(peers: &[PeerSummary]) -> String {
     let clients = peers.iter().filter(|peer| peer.fast_forward_share.is_some());
     match (clients.clone().filter(|peer| peer.smooth == Some(true)).count(), clients.count()) {
         (_, 0 | 1) => String::new(),
-        (0, all) => format!(" None of the {all} clients was smooth."),
+        (0, _) => " No client was smooth.".into(),
         (1, all) => format!(" One of the {all} clients was smooth."),
         (smooth, all) => format!(" {smooth} of the {all} clients were smooth."),
     }

@@ -1,6 +1,7 @@
 //! Reads the `[[population]]` of a profile: the classes of player from which each match draws its peers.
 
 use super::definition::{Class, Player, Profile};
+use super::error::ProfileErrorKind;
 use super::observed;
 use super::peers::{self, DEVICE_KEYS};
 use super::section::{Checked, Section};
@@ -58,7 +59,11 @@ pub fn classes(root: &Section<'_>, peers: &[Player], read_file: Option<ReadFile<
 
 fn class(section: &Section<'_>, index: usize, read_file: Option<ReadFile<'_>>) -> Checked<Class> {
     section.allow_only(&[&["name", "share", "link", "from", "device"], DEVICE_KEYS.as_slice()].concat())?;
-    let no_share = || section.flaw("name", "this class has no share", "add one, such as share = \"60%\"");
+    let no_share = || {
+        section
+            .flaw("share", "is missing", "add one, such as share = \"60%\"")
+            .with_kind(ProfileErrorKind::MissingKey)
+    };
     let (link, preset, trace) = peers::link(&section.section("link")?)?;
     let device = section.section("device")?;
     device.allow_only(&observed::DEVICE_KEYS)?;
@@ -78,7 +83,8 @@ fn class(section: &Section<'_>, index: usize, read_file: Option<ReadFile<'_>>) -
     };
     if let Some(path) = section.text("from", 1_000)? {
         let no_folder = || {
-            let remedy = "give it to the stepgauge program as a file, or write out the class's link";
+            let remedy =
+                "write out the class's link, since only a file that the program is given can name others";
             section.flaw("from", "this profile cannot refer to other files", remedy)
         };
         let other = read_file.ok_or_else(no_folder)?(&path).map_err(|problem| {

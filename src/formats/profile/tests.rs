@@ -73,7 +73,7 @@ fn an_error_names_the_file_the_line_the_key_and_the_range() {
             "[[population]]\nshare = '60%'\n[[population]]\nname = '4G'\nshare = '30%'",
             "line 5: population.4G.share: the shares of the classes add up to 90%; change them",
         ),
-        ("[[population]]\nname = 'all'", "line 2: population.all.name: this class has no share"),
+        ("[[population]]\nname = 'all'", "line 1: population.all.share: is missing"),
         ("[[population]]\nshare = '100%'\nplays = false", "line 3: population.1.plays: unknown key"),
         (
             "[[population]]\nshare = '100%'\nfrom = 'a.toml'",

@@ -394,7 +394,8 @@ pub struct ExportArgs {
     #[arg(long, value_enum, default_value_t = Format::Csv)]
     pub format: Format,
     /// ticks, commands, hitches, stalls, frame_interval, tick_interval, drift, adjustment, round_trip, one_way,
-    /// command_round_trip or command_latency; for hlog also all [default: ticks; for hlog, frame_interval]
+    /// command_round_trip, command_latency, buffered, rollback (its depth) or rollback_work; for hlog also all
+    /// [default: ticks; for hlog, frame_interval]
     #[arg(long, value_name = "NAME")]
     pub series: Option<String>,
     /// Export only this peer

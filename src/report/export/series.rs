@@ -34,6 +34,7 @@ impl Series {
     pub fn named(name: &str) -> Option<Self> {
         let name = name.to_lowercase().replace('-', "_").replace("frames", "frame_interval");
         let stem = name.trim_end_matches("_ms").trim_end_matches("_percent");
+        let stem = stem.strip_suffix("_ticks").unwrap_or(stem);
         Self::all()
             .find(|(known, _)| [Some(stem), stem.strip_suffix('s')].contains(&Some(known)))
             .map(|found| found.1)

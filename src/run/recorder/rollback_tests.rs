@@ -2,9 +2,13 @@
 
 use super::{Recorder, Recording};
 use crate::analysis::{Quantity, Summary};
+use crate::model::units::Time;
 use crate::platform::Output;
 use crate::tools::merge::merge;
-use crate::tools::open::{self, Scope};
+use crate::tools::open::{self, LoadedRun, Scope};
+use crate::tools::tune;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 /// How a test's game departs from a faithful recording.
 #[derive(Clone, Copy, Default)]
@@ -15,14 +19,20 @@ struct Quirks {
     hides_repeats: bool,
 }
 
-/// Plays 100 ticks. On every tenth, from tick 3, each player finds that its last three were run on a wrong guess.
-fn play(quirks: Quirks) -> (Summary, usize) {
+/// Plays 400 ticks, with no round trip recorded. On every tenth, from tick 3, each player finds that its last three were run on a wrong guess.
+fn record(quirks: Quirks) -> LoadedRun {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["0.jsonl", "1.jsonl", "match.jsonl"].map(|name| folder.path().join(name));
+    let clock = Arc::new(AtomicI64::new(0));
     let mut recorders = [0, 1].map(|player| {
-        Recorder::start(&paths[player], &Recording::new("duel", "1", player, 2, 60.0, 1)).unwrap()
+        let header = Recording::new("duel", "1", player, 2, 60.0, 0).header().unwrap();
+        let (own, wall) = (clock.clone(), clock.clone());
+        let now = move || Time(own.load(Ordering::Relaxed));
+        let time_of_day = move || 1_800_000_000_000_000 + wall.load(Ordering::Relaxed) / 1_000;
+        Recorder::start_on(None, Some(&paths[player]), &header, now, time_of_day).unwrap()
     });
-    for now in 0..100 {
+    for now in 0..400 {
+        clock.store(now as i64 * 1_000_000_000 / 60, Ordering::Relaxed);
         for (player, recorder) in (0..).zip(&mut recorders) {
             let run = |recorder: &mut Recorder, tick: u64, is_a_guess: bool| {
                 let is_wrong = player == 1 && quirks.desyncs_at.is_some_and(|first| tick >= first);
@@ -46,7 +56,12 @@ fn play(quirks: Quirks) -> (Summary, usize) {
         recorder.finish().unwrap();
     }
     merge(&paths[..2], Output::create(&paths[2]).unwrap()).unwrap();
-    let run = open::load_run(&paths[2], Scope::default()).unwrap();
+    open::load_run(&paths[2], Scope::default()).unwrap()
+}
+
+/// Returns the summary of the match, and the number of its charts.
+fn play(quirks: Quirks) -> (Summary, usize) {
+    let run = record(quirks);
     assert!(run.timing.profile.settings.protocol.description().rolls_back);
     let analysis = run.analysis.unwrap();
     (analysis.summary(), analysis.charts().len())
@@ -59,9 +74,9 @@ fn a_wrong_guess_is_no_desync_and_each_rollback_is_counted() {
         assert_eq!((summary.desync, charts), (None, 6));
         for peer in &summary.peers {
             let depth = peer.stats(Quantity::RollbackTicks).unwrap();
-            assert_eq!((peer.ticks, depth.count, depth.p50), (100, 10, 3.0));
+            assert_eq!((peer.ticks, depth.count, depth.p50), (400, 40, 3.0));
             assert!(peer.final_hash.is_some() && peer.rollbacks_per_second.is_some());
-            assert!(!hides_repeats || peer.stats(Quantity::RollbackWork).is_none());
+            assert!(peer.stats(Quantity::RollbackWork).is_none(), "no time passes in these ticks");
         }
     }
 }
@@ -85,4 +100,13 @@ fn a_tick_may_begin_again_only_after_a_rollback() {
     recorder.begin_tick(2);
     recorder.begin_tick(3);
     assert_eq!(recorder.wrong_calls(), 2);
+}
+
+#[test]
+fn rollbacks_that_the_recorded_link_does_not_explain_get_no_advice() {
+    let run = record(Quirks::default()).timing;
+    let tuning =
+        tune::tune(&run.profile, Some(&run), &[run.profile.settings.interval], &Default::default()).unwrap();
+    assert_eq!(tuning.lack.unwrap().kind, tune::InconclusiveKind::Model);
+    assert_eq!(tuning.calibration.unwrap().measured.rollback_ticks_mean, Some(3.0));
 }

@@ -148,7 +148,10 @@ pub fn reading(side: &Side, peer: &str, measure: Measure) -> Option<Reading> {
         Measure::Figure(Figure::StallShare) if marked_no_stall(side, peer) => no_stall(side, peer),
         Measure::Figure(which) => figure(side, peer, which),
         Measure::Of(quantity, statistic) => distribution(side, peer, quantity, statistic),
-        Measure::CommandDelay => mean_delay_ms(side.first()).map(exact),
+        Measure::CommandDelay => {
+            let only_hosts = side.first().profile.peers.iter().any(|each| each.name == peer && !each.plays);
+            mean_delay_ms(side.first()).filter(|_| !only_hosts).map(exact)
+        }
         Measure::DriftSize => distribution(side, peer, Quantity::Drift, Statistic::P95)
             .map(|drift| Reading { value: drift.badness, ..drift }),
         Measure::LongestGap => {

@@ -1,5 +1,6 @@
 //! Tunes one profile for several protocols or transports, and sets the winners side by side.
 
+use super::space::give_commands;
 use super::{Point, Progress, Tuning, Verdict, tune};
 use crate::analysis::timing_profile::TimingProfile;
 use crate::formats::profile::Profile;
@@ -76,7 +77,12 @@ pub fn tune_with_alternatives(
     choices: Choices<'_>,
     progress: &Progress,
 ) -> Option<Tuning> {
-    let own = tune(profile, measured, choices.intervals, progress)?;
+    // The protocols differ most in what they do with a command, so they cannot be compared without any.
+    let mut profile = profile.clone();
+    let note = if choices.protocols.is_empty() { None } else { give_commands(&mut profile) };
+    let profile = &profile;
+    let mut own = tune(profile, measured, choices.intervals, progress)?;
+    own.notes.extend(note);
     let tuned = |variant: &Profile| match variant == profile {
         true => Some(own.clone()),
         false => tune(variant, measured, choices.intervals, progress),

@@ -40,6 +40,9 @@ pub struct Figures {
     #[serde(flatten)]
     pub smoothness: Smoothness,
     pub command_round_trip_p99_ms: Option<f64>,
+    /// The mean depth of rollbacks. It is 0 for a simulation under rollback that had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback_ticks_mean: Option<f64>,
 }
 
 /// The part of a measured run that its simulation fails to reproduce, as far as the figures show.
@@ -69,12 +72,18 @@ impl Figures {
                 fast_forward_share: figure(Figure::FastForwardShare),
             },
             command_round_trip_p99_ms: round_trips.map(|spread| spread.stats().p99),
+            rollback_ticks_mean: peer
+                .distributions
+                .get(&Quantity::RollbackTicks)
+                .map(|spread| spread.stats().mean),
         }
     }
 
     fn simulated(peer: &PeerSummary) -> Self {
         let command_round_trip_p99_ms = peer.stats(Quantity::CommandRoundTrip).map(|stats| stats.p99);
-        Self { smoothness: peer.measured(), command_round_trip_p99_ms }
+        let depth = peer.stats(Quantity::RollbackTicks).map_or(0.0, |stats| stats.mean);
+        let rollback_ticks_mean = peer.rollbacks_per_second.map(|_| depth);
+        Self { smoothness: peer.measured(), command_round_trip_p99_ms, rollback_ticks_mean }
     }
 
     /// Combines several sets of figures into one, by applying `pool` to the values of each figure.
@@ -89,6 +98,7 @@ impl Figures {
                 fast_forward_share: one(|each| each.smoothness.fast_forward_share),
             },
             command_round_trip_p99_ms: one(|each| each.command_round_trip_p99_ms),
+            rollback_ticks_mean: one(|each| each.rollback_ticks_mean),
         }
     }
 
@@ -127,7 +137,9 @@ fn omission(
     let results = &run.results;
     let real = measured.smoothness;
     let model = simulated.smoothness;
-    let stalled_more = exceeds(real.stall_share, model.stall_share, 1.5, 0.005);
+    // Under rollback, late commands show as deeper rollbacks long before they stall anyone.
+    let stalled_more = exceeds(real.stall_share, model.stall_share, 1.5, 0.005)
+        || exceeds(measured.rollback_ticks_mean, simulated.rollback_ticks_mean, 1.25, 1.0);
     // The simulated pacer makes up the time that it loses to stalls, which a game's own loop need not do.
     let not_made_up =
         model.hitch_time_share.filter(|_| run.profile.observed.plays_deliveries()).unwrap_or(0.0);
@@ -171,7 +183,11 @@ pub fn calibrate(run: &TimingProfile, progress: &Progress) -> Result<Option<Cali
     }
     let settings = results.settings.unwrap_or(run.profile.settings);
     let longest = work::play_within(work::FOR_ONE_RUN / 4, work::per_second(&run.profile, &settings));
-    let as_run = condensed(&Profile { faults: Vec::new(), ..run.profile.clone() }, longest);
+    let mut as_run = condensed(&Profile { faults: Vec::new(), ..run.profile.clone() }, longest);
+    if measured.rollback_ticks_mean.is_some() {
+        // A recorded game may have rolled back without recording the commands that caused it.
+        super::space::give_commands(&mut as_run);
+    }
     let bench = Bench::with_even_split(&as_run, progress);
     let mut tried = Tried::new(settings);
     bench.fill(&mut tried, FIRST_SEED, bench.runs_within(work::FOR_ONE_RUN, &settings, 2..=SEEDS))?;

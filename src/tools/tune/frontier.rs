@@ -32,7 +32,7 @@ pub struct Point {
     pub hitch_share: Option<f64>,
     pub hitch_time_share: Option<f64>,
     pub fast_forward_share: Option<f64>,
-    /// The next three are present only under rollback.
+    /// The next four are present only under rollback.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollbacks_per_second: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,6 +40,9 @@ pub struct Point {
     /// How much of a frame a tick takes together with a rollback of the 95th percentile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback_frame_share: Option<f64>,
+    /// How many of the runs had rollbacks that went deeper than the budget allows, or did not fit in a frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs_past_rollback_limits: Option<usize>,
     pub packets_per_second: f64,
     /// What one link carries, in both directions together.
     pub bytes_per_second: f64,
@@ -74,6 +77,9 @@ impl Point {
             rollbacks_per_second: tried.mean(|peer| peer.rollbacks_per_second),
             rollback_ticks_p95: tried.rollback_ticks_p95(),
             rollback_frame_share: tried.rollback_load(),
+            runs_past_rollback_limits: tried
+                .rollback_ticks_p95()
+                .map(|_| tried.runs_that_roll_back_too_far(&space.profile.budget)),
             packets_per_second: tried.packets_per_second(),
             bytes_per_second: tried.bytes_per_second(),
             desync_detection_ms: tried.desync_detection_ms(),

@@ -39,7 +39,7 @@ const TIME_FOR_CHECKS: f64 = 0.004;
 
 /// The most ticks that rollbacks may run again at p95, unless the budget says otherwise.
 const USUAL_ROLLBACK_TICKS: u32 = 3;
-/// The rate of commands that a player is given under rollback, if the profile has none.
+/// The rate of commands that a player is given where commands matter, if the profile has none.
 const USUAL_COMMANDS_PER_SECOND: f64 = 5.0;
 
 /// The search space: the combinations of settings to try, and the profiles to run them on.
@@ -161,15 +161,22 @@ fn prepare_for_rollback(profile: &mut Profile, notes: &mut Vec<String>) {
                 .into(),
         );
     }
-    if players().all(|player| player.habits.commands_per_second == 0.0) {
-        for peer in &mut profile.peers {
-            peer.habits.commands_per_second = USUAL_COMMANDS_PER_SECOND;
-        }
-        notes.push(format!(
-            "Only a command causes a rollback, and no rate of commands is known, so each player is given \
-             {USUAL_COMMANDS_PER_SECOND} a second."
-        ));
+    notes.extend(give_commands(profile));
+}
+
+/// Gives each player a usual rate of commands, if none has any. Returns a sentence that says so, if it did.
+pub fn give_commands(profile: &mut Profile) -> Option<String> {
+    let mut players = profile.peers.iter().chain(profile.population.iter().map(|class| &class.player));
+    if players.any(|player| player.habits.commands_per_second > 0.0) {
+        return None;
     }
+    for peer in &mut profile.peers {
+        peer.habits.commands_per_second = USUAL_COMMANDS_PER_SECOND;
+    }
+    Some(format!(
+        "No rate of commands is known, and without commands nothing rolls back or crosses. So each player is given \
+         {USUAL_COMMANDS_PER_SECOND} a second."
+    ))
 }
 
 /// Lists the variations of the profile's settings that are tried at every interval and cadence: of the sends per tick

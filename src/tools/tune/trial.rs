@@ -63,8 +63,11 @@ pub fn could_gain_by_delay(run: &Summary) -> bool {
 /// Returns how much of a frame a tick takes together with a rollback of the 95th percentile. `None` without rollbacks.
 fn rollback_load(peer: &PeerSummary) -> Option<f64> {
     let tick_ms = 1e3 / peer.rate_asked_hz;
-    let frame_ms = peer.stats(Quantity::FrameInterval).map_or(tick_ms, |stats| stats.p50.min(tick_ms));
-    Some((peer.stats(Quantity::RollbackWork)?.p95 + peer.mean_work_ms?) / frame_ms)
+    let work_ms = peer.mean_work_ms?;
+    // A game whose ticks alone outlast the frames of a fast display has a whole interval for its work.
+    let frame_ms =
+        peer.stats(Quantity::FrameInterval).map(|stats| stats.p50).filter(|&frame_ms| frame_ms > work_ms);
+    Some((peer.stats(Quantity::RollbackWork)?.p95 + work_ms) / frame_ms.unwrap_or(tick_ms).min(tick_ms))
 }
 
 /// Whether a run's rollbacks went deeper than `budget` allows, or did not fit in a frame.
@@ -210,10 +213,11 @@ impl Tried {
             .filter(|_| self.settings.protocol.description().rolls_back)
     }
 
-    /// Returns how much of a frame a tick and a deep rollback take on the worst player, on 19 runs of 20.
+    /// Returns how much of a frame a tick and a deep rollback take on the worst player, on 19 runs of 20. `None` if
+    /// that many runs have no rollback.
     pub fn rollback_load(&self) -> Option<f64> {
         let load = |run: &Summary| Some(worst(run, rollback_load).unwrap_or(0.0));
-        nearly_always(&self.runs, load).filter(|_| self.settings.protocol.description().rolls_back)
+        nearly_always(&self.runs, load).filter(|_| self.rollback_ticks_p95() > Some(0.0))
     }
 
     /// Counts the runs whose rollbacks went deeper than `budget` allows, or did not fit in a frame.

@@ -49,6 +49,9 @@ pub struct Population {
     #[serde(flatten)]
     pub share: Uncertain,
     pub matches: usize,
+    /// Under rollback, the share that is smooth and also within the limits on rollbacks. The verdict goes by this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share_within_limits: Option<f64>,
     /// The share that has to be smooth.
     pub smooth_matches: f64,
     pub classes: Vec<ClassShare>,
@@ -154,6 +157,7 @@ pub fn search(
     let population = Population {
         share,
         matches: fresh.len(),
+        share_within_limits: cell.protocol.description().rolls_back.then_some(good_share),
         smooth_matches: wanted,
         classes: classes.collect(),
         curve: (0..=most_needed.max(delay)).map(point).collect(),
