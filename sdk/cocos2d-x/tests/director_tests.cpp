@@ -46,11 +46,14 @@ void aFrameComesBeforeTheGamesListenersAndTheScheduler() {
 void aTickThatRunsAgainReplacesItsGuess() {
     Game game;
     runFrames(2);
-    game.recorder.rollback(1);
-    { ScopedTick again(game.recorder, 1); }
-    game.recorder.confirm(1);
+    schedule([&game] {
+        game.recorder.rollback(1);
+        { ScopedTick again(game.recorder, 1); }
+        game.recorder.confirm(1);
+    });
+    runFrames(1);
     EXPECT(game.recorder.finish());
-    EXPECT(kinds() == "frame tick frame tick rollback ran_again confirmed finished end");
+    EXPECT(kinds() == "frame tick frame tick frame rollback ran_again confirmed finished end");
 }
 
 void aServerPacedGameRecordsItsBuffer() {

@@ -235,7 +235,7 @@ fn emulated_cocos_ios_asked_for_20_ms_gives_60_hz_and_the_app_says_why() {
 
 #[test]
 fn each_protocol_gets_a_column_and_can_be_run() {
-    let mut app = simulated("duration=3s \n settings.interval=100ms \n link.delay=150ms", [1_280.0, 800.0]);
+    let mut app = simulated("duration=10s \n settings.interval=100ms \n link.delay=150ms", [1_280.0, 800.0]);
     app.go(&["Tune", "Protocols", "Compare the protocols"]);
     app.until(|app| app.says("The quickest is rollback over udp"));
     let left = |name: &str| app.place_of(&format!("Run {name} on loopback")).left();

@@ -84,7 +84,8 @@ impl Run {
         });
         if self.summary.settings.protocol.description().rolls_back {
             // They are recorded as they first run, and only those of confirmed ticks are all there.
-            commands.retain(|command| command.2.0 < self.final_ticks(peer));
+            let final_ticks = self.final_ticks(peer);
+            commands.retain(|command| command.2.0 < final_ticks);
             commands.sort_by_key(|command| (command.2, command.0));
         }
         commands

@@ -111,7 +111,7 @@ pub fn deciding_match(space: &Space, progress: &Progress) -> Result<Profile, Can
     let needs = matches.needs(&PILOT.sample(&matches, &space.profile, &cell, RUNS_FOR_A_NEED), cell)?;
     let delay = delay_for(needs.iter(), wanted_share(&space.profile));
     let deciding = needs.iter().find(|need| need.delay == Some(delay)).unwrap_or(&needs[0]);
-    Ok(deciding.drawn.applied_to(&space.profile))
+    Ok(deciding.drawn.applied_to(&space.profile).with_classes_drawn())
 }
 
 /// Finds the delay for the population of `space`, with the other settings of `cell`. Also returns the runs of its
