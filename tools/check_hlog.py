@@ -35,13 +35,16 @@ def main() -> None:
         summary = json.loads(subprocess.run(run, check=True, capture_output=True).stdout)
         subprocess.run([program, "export", capture, "--format", "hlog", "--series", "all", "--out", log], check=True)
         found = values_by_tag(log)
+        seconds = [float(line.split(",")[1]) for line in log.read_text().splitlines() if line.startswith("Tag=")]
     expected = {
         f"{peer['name']}.{key}": stats
         for peer in summary["peers"]
         for key, stats in peer.items()
         if isinstance(stats, dict) and "p99" in stats
     }
-    holds = len(expected) == 14 and set(found) == set(expected)
+    is_in_order = seconds == sorted(seconds)
+    print(f"{'ok  ' if is_in_order else 'FAIL'} the {len(seconds)} lines are in order of time")
+    holds = is_in_order and len(expected) == 14 and set(found) == set(expected)
     for tag, stats in expected.items():
         values = sorted(found[tag])
         ranked = {f"p{percent}": values[-(-len(values) * percent // 100) - 1] for percent in (50, 95, 99)}

@@ -28,6 +28,9 @@ const TRACKS: [(Track, &str); 4] = [
 /// The length of the slice drawn where a command is issued or run, since a flow arrow needs a slice at each end. Slices
 /// at the same instant are placed one after another.
 const COMMAND_SLICE: Span = Span::micros(2);
+/// How much earlier than it should a slice ends. Times are written as fractions of microseconds, and a reader that cuts
+/// those to whole nanoseconds may start the next slice one early. The two would then overlap.
+const CLEARANCE: Span = Span(1);
 /// The most commands that are remembered while their flow arrows are incomplete, which bounds memory.
 const MAX_OPEN_FLOWS: usize = 200_000;
 
@@ -126,7 +129,7 @@ impl<W: Write> Trace<W> {
         *track_end =
             if matches!(track, Track::Commands) { start + length } else { (from + length).max(start) };
         let (_, category) = TRACKS[track as usize - 1];
-        let duration = micros(*track_end - start);
+        let duration = micros(*track_end - start - CLEARANCE);
         let event = json!({ "ph": "X", "name": name, "cat": category, "dur": duration, "args": args });
         self.put(peer, track, start, event).map(|()| start)
     }
