@@ -218,7 +218,8 @@ StepgaugeStatus stepgauge_match_record(struct StepgaugeMatch *side,
 // often.
 //
 // `now_ns` returns the current time, and is called again after each tick to measure the tick's cost. `send` is called
-// with the receiving player's number and a datagram of under 1,200 bytes. Both are passed `context`.
+// with the receiving player's number and a datagram of under 1,200 bytes, unless the profile raises
+// `datagram_bytes`. Both are passed `context`.
 StepgaugeStatus stepgauge_match_update(struct StepgaugeMatch *side,
                                        uint64_t (*now_ns)(void *context),
                                        void (*send)(void *context, uint32_t to, const uint8_t *datagram, size_t length),

@@ -81,6 +81,7 @@ impl<G: Rules> Peer<G> {
             check_work: setup.check_work,
             tick: Tick::ZERO,
             segment: 0,
+            datagram_bytes: setup.settings.datagram_bytes,
             frame: Frame::default(),
             idle_since: start,
             free_at: start,

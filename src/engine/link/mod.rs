@@ -1,5 +1,6 @@
 //! A model of the links between the host and its joiners, which decides each packet's delay, loss and duplication.
 
+mod hop;
 mod presets;
 mod recorded;
 mod tcp;
@@ -7,11 +8,12 @@ mod tcp;
 pub use presets::{PRESETS, Preset};
 pub use recorded::{CHANCE_BYTES, LinkRecording, Recorded};
 
-pub use tcp::TcpModel;
+pub use tcp::{SEGMENT_BYTES, TcpModel};
 
 use crate::model::random::{Purpose, Random};
-use crate::model::settings::Impairment;
+use crate::model::settings::{Impairment, LinkSettings};
 use crate::model::units::{HOST, PeerId, Span, Time};
+use hop::Hop;
 use recorded::RecordedLink;
 use std::ops::Range;
 
@@ -25,6 +27,13 @@ pub struct PeerLink {
     pub up: Impairment,
     /// The settings for packets that this peer receives.
     pub down: Impairment,
+}
+
+impl PeerLink {
+    /// Returns this peer's link after `change` has been made to it.
+    pub fn changed_by(self, change: &LinkSettings) -> Self {
+        Self { up: change.way_up().over(self.up), down: change.way_down().over(self.down) }
+    }
 }
 
 /// A period in which a link delivers nothing. Datagrams sent during it are lost, and TCP messages wait for its end.
@@ -44,51 +53,47 @@ pub struct LinkChange {
     /// The peer whose own link changes, in both directions. `None` changes the shared settings.
     pub peer: Option<PeerId>,
     /// The new settings. Any that are unset keep their current values.
-    pub link: Impairment,
+    pub link: LinkSettings,
 }
 
 /// The state of the link from one peer to another.
 struct Direction {
     random: Random,
-    /// Whether the previous packet was lost, which makes another loss likelier on a bursty link.
-    lost_the_last: bool,
+    /// The modelled link between the two peers.
+    hop: Hop,
     /// When the most recently sent TCP message arrives. No later message may arrive before it.
     last_stream_arrival: Time,
-    /// The recorded links that a packet passes through, in order, after the modelled delay and loss.
+    /// The recorded links that a packet passes through, in order, after the modelled ones.
     recorded: Vec<RecordedLink>,
-    /// The modelled access links of the two ends, which a packet crosses as well.
-    access: Vec<AccessLink>,
-}
-
-/// One direction of the link between a player and the internet.
-struct AccessLink {
-    link: Impairment,
-    lost_the_last: bool,
+    /// The modelled links between each end and the internet, which a packet crosses as well.
+    access: Vec<Hop>,
 }
 
 impl Direction {
-    /// Draws at random whether the next packet is lost.
-    fn loses(&mut self, link: &Impairment) -> bool {
-        self.lost_the_last = self.random.uniform() < chance_of_loss(link, self.lost_the_last);
-        self.lost_the_last
-    }
-
     /// Passes a packet through the access links and the recorded links, starting at `time`. Returns when it arrives, or
     /// `None` if it is lost.
     fn through_other_links(&mut self, time: Time, bytes: usize) -> Option<Time> {
         let random = &mut self.random;
-        let time = self.access.iter_mut().try_fold(time, |time, AccessLink { link, lost_the_last }| {
-            *lost_the_last = random.uniform() < chance_of_loss(link, *lost_the_last);
-            (!*lost_the_last).then(|| time + link.delay() + link.jitter().scaled(random.uniform()))
+        let time = self.access.iter_mut().try_fold(time, |time, hop| {
+            if hop.loses(random) {
+                return None;
+            }
+            Some(hop.send_unless_full(time, bytes)? + hop.travel_time(random))
         })?;
         self.recorded.iter_mut().try_fold(time, |time, link| Some(time + link.carry(time, bytes, random)?))
     }
 }
 
+/// How far into the period of a hold the radio of `peer` is when the run begins, from 0 to 1. Both directions of a link
+/// share one radio, and the golden ratio keeps different peers' radios out of step.
+fn hold_phase(peer: PeerId) -> f64 {
+    ((peer.0 as f64 - 1.0) * 0.618_034).rem_euclid(1.0)
+}
+
 /// The simulated links between all peers. The same seed and the same packets always give the same results.
 pub struct Network {
     /// The link settings that apply wherever a peer has none of its own.
-    shared: Impairment,
+    shared: LinkSettings,
     /// Each peer's own link settings, indexed by peer.
     ends: Vec<PeerLink>,
     outages: Vec<Outage>,
@@ -101,7 +106,7 @@ pub struct Network {
 impl Network {
     pub fn new(
         seed: u64,
-        shared: Impairment,
+        shared: LinkSettings,
         ends: Vec<PeerLink>,
         outages: Vec<Outage>,
         mut shifts: Vec<LinkChange>,
@@ -109,17 +114,31 @@ impl Network {
         shifts.sort_by_key(|shift| shift.at);
         shifts.reverse();
         let peers = ends.len();
-        let direction = |index: usize| Direction {
-            random: Random::new(
-                seed,
-                Purpose::Link { from: PeerId(index / peers), to: PeerId(index % peers) },
-            ),
-            lost_the_last: false,
-            last_stream_arrival: Time::ZERO,
-            recorded: Vec::new(),
-            access: Vec::new(),
+        let direction = |index: usize| {
+            let (from, to) = (PeerId(index / peers), PeerId(index % peers));
+            Direction {
+                random: Random::new(seed, Purpose::Link { from, to }),
+                hop: Hop::new(Impairment::default(), hold_phase(from.max(to))),
+                last_stream_arrival: Time::ZERO,
+                recorded: Vec::new(),
+                access: Vec::new(),
+            }
         };
-        Self { shared, ends, outages, shifts, directions: (0..peers * peers).map(direction).collect() }
+        let directions = (0..peers * peers).map(direction).collect();
+        let mut network = Self { shared, ends, outages, shifts, directions };
+        network.resolve_settings();
+        network
+    }
+
+    /// Works out the settings of every direction. The sender's own override the receiver's, and both override the shared
+    /// settings.
+    fn resolve_settings(&mut self) {
+        let peers = self.peers();
+        for (index, direction) in self.directions.iter_mut().enumerate() {
+            let (from, to) = (PeerId(index / peers), PeerId(index % peers));
+            let shared = if from == HOST { self.shared.way_down() } else { self.shared.way_up() };
+            direction.hop.link = self.ends[from].up.over(self.ends[to].down).over(shared);
+        }
     }
 
     /// Adds a recorded link between `joiner` and the host. Packets pass through it after any that were added before.
@@ -138,7 +157,7 @@ impl Network {
             let down = (other, peer, link.down, recording.map(|both| &both.from_host));
             for (from, to, link, recorded) in [up, down] {
                 let index = self.direction_index(from, to);
-                self.directions[index].access.push(AccessLink { link, lost_the_last: false });
+                self.directions[index].access.push(Hop::new(link, hold_phase(peer)));
                 self.directions[index].recorded.extend(recorded.map(|way| RecordedLink::new(way, seed)));
             }
         }
@@ -153,18 +172,18 @@ impl Network {
         self.ends.len()
     }
 
-    /// Changes the settings of one peer's link in both directions, or the shared settings if `peer` is `None`.
-    pub fn change(&mut self, peer: Option<PeerId>, link: Impairment) {
-        match peer.map(|peer| &mut self.ends[peer]) {
-            Some(ends) => *ends = PeerLink { up: link.over(ends.up), down: link.over(ends.down) },
+    /// Changes the settings of one peer's link, or the shared settings if `peer` is `None`.
+    pub fn change(&mut self, peer: Option<PeerId>, link: LinkSettings) {
+        match peer {
+            Some(peer) => self.ends[peer] = self.ends[peer].changed_by(&link),
             None => self.shared = link.over(self.shared),
         }
+        self.resolve_settings();
     }
 
-    /// The settings in force from one peer to another. The sender's own override the receiver's, and both override the
-    /// shared settings.
-    pub fn impairment(&self, from: PeerId, to: PeerId) -> Impairment {
-        self.ends[from].up.over(self.ends[to].down).over(self.shared)
+    /// The settings in force from one peer to another.
+    pub fn impairment(&self, from: PeerId, to: PeerId) -> &Impairment {
+        &self.directions[self.direction_index(from, to)].hop.link
     }
 
     /// Whether the model could delay or lose a packet from one peer to another that is sent at `now`.
@@ -195,10 +214,10 @@ impl Network {
     /// ends, a loss costs a retransmission, and either holds up all later messages.
     pub fn carry_in_order(&mut self, now: Time, from: PeerId, to: PeerId, bytes: usize) -> Time {
         self.follow_shifts(now);
-        let link = self.impairment(from, to);
         let index = self.direction_index(from, to);
         let mut leaves = now;
-        let mut timeout = MIN_RETRANSMISSION + link.delay() + self.impairment(to, from).delay();
+        let mut timeout =
+            MIN_RETRANSMISSION + self.impairment(from, to).delay() + self.impairment(to, from).delay();
         let mut arrives = None;
         // The retransmission timeout doubles each time, so this loop ends even if every packet is lost.
         while arrives.is_none() && leaves < Time::NEVER {
@@ -207,9 +226,10 @@ impl Network {
                 continue;
             }
             let direction = &mut self.directions[index];
-            if !direction.loses(&link) {
-                let delay = link.delay() + link.jitter().scaled(direction.random.uniform());
-                arrives = direction.through_other_links(leaves + delay, bytes);
+            if !direction.hop.loses(&mut direction.random) {
+                let sent = direction.hop.send(leaves, bytes);
+                let delay = direction.hop.travel_time(&mut direction.random);
+                arrives = direction.through_other_links(sent + delay, bytes);
             }
             leaves = leaves + timeout;
             timeout = timeout * 2;
@@ -219,8 +239,16 @@ impl Network {
         *last_arrival
     }
 
-    /// Sends a datagram now, and returns the delay of each copy that arrives: none if it is lost, and two if it is
-    /// duplicated.
+    /// Whether a datagram with a payload of `bytes` that is sent at `now` exceeds an MTU on its way.
+    pub fn is_too_large(&mut self, now: Time, from: PeerId, to: PeerId, bytes: usize) -> bool {
+        self.follow_shifts(now);
+        let direction = &self.directions[self.direction_index(from, to)];
+        direction.hop.is_too_large(bytes) || direction.access.iter().any(|hop| hop.is_too_large(bytes))
+    }
+
+    /// Sends a packet now, and returns the delay of each copy that arrives: none if it is lost, and two if it is
+    /// duplicated. The caller has to check a datagram with [`Self::is_too_large`] first. TCP needs no such check, since
+    /// it fits its segments to the path.
     pub fn carry(
         &mut self,
         now: Time,
@@ -229,36 +257,20 @@ impl Network {
         bytes: usize,
     ) -> impl Iterator<Item = Span> + Clone + use<> {
         self.follow_shifts(now);
-        let link = self.impairment(from, to);
         let in_outage = self.outage(now, from, to).is_some();
         let index = self.direction_index(from, to);
         let direction = &mut self.directions[index];
-        let lost = direction.loses(&link);
-        let random = &mut direction.random;
-        let of_access_links = direction.access.iter().map(|access| access.link.duplicates);
-        let doubled = [link.duplicates]
-            .into_iter()
-            .chain(of_access_links)
-            .flatten()
-            .any(|share| random.uniform() < share.fraction());
-        let mut delay = || link.delay() + link.jitter().scaled(random.uniform());
-        let copies = [Some(delay()), doubled.then(delay)];
-        let copies = if in_outage || lost { [None; 2] } else { copies };
-        copies
-            .map(|delay| Some(direction.through_other_links(now + delay?, bytes)? - now))
+        let Direction { hop, random, access, .. } = direction;
+        let lost = hop.loses(random);
+        let mut duplicates = std::iter::once(&*hop).chain(&*access).filter_map(|hop| hop.link.duplicates);
+        let doubled = duplicates.any(|share| random.uniform() < share.fraction());
+        let travel_times = [Some(hop.travel_time(random)), doubled.then(|| hop.travel_time(random))];
+        let sent = if in_outage || lost { None } else { hop.send_unless_full(now, bytes) };
+        travel_times
+            .map(|travel| Some(direction.through_other_links(sent? + travel?, bytes)? - now))
             .into_iter()
             .flatten()
     }
-}
-
-/// The probability that the next packet is lost. It follows Gilbert's two-state model, tuned to give the link's mean
-/// loss and mean burst length.
-fn chance_of_loss(link: &Impairment, lost_the_last: bool) -> f64 {
-    let loss = link.loss().fraction();
-    let Some(burst) = link.burst.filter(|_| loss > 0.0 && loss < 1.0) else { return loss };
-    // Heavy loss is impossible with short bursts, so keep the loss rate and lengthen the bursts.
-    let burst = burst.max(loss / (1.0 - loss));
-    if lost_the_last { 1.0 - 1.0 / burst } else { loss / (burst * (1.0 - loss)) }
 }
 
 #[cfg(test)]
@@ -270,7 +282,7 @@ mod tests {
     }
 
     fn delays_of_copies(text: &str) -> Vec<Vec<Span>> {
-        let mut network = Network::new(1, link(text), vec![PeerLink::default(); 2], vec![], vec![]);
+        let mut network = Network::new(1, link(text).into(), vec![PeerLink::default(); 2], vec![], vec![]);
         (0..200_000).map(|_| network.carry(Time::ZERO, HOST, PeerId(1), 50).collect()).collect()
     }
 
@@ -299,13 +311,46 @@ mod tests {
         assert!((below_11 / delays.len() as f64 - 0.25).abs() < 0.005);
     }
 
+    /// Sends a datagram of `bytes` at each of the times, and returns the delay of each, or -1 if it is lost.
+    fn delays_ms(text: &str, bytes: usize, times_ms: &[i64]) -> Vec<f64> {
+        let mut network = Network::new(1, link(text).into(), vec![PeerLink::default(); 2], vec![], vec![]);
+        let carry = |&ms: &i64| network.carry(Time(ms * 1_000_000), HOST, PeerId(1), bytes).next();
+        times_ms.iter().map(carry).map(|delay| delay.map_or(-1.0, Span::as_ms)).collect()
+    }
+
+    #[test]
+    fn a_bottleneck_counts_headers_and_drops_what_would_wait_too_long() {
+        // With its headers, each datagram takes 10 ms.
+        let delays =
+            delays_ms("rate = '80kbit/s'\nqueue = '20ms'\ndelay = '1ms'", 72, &[0, 0, 0, 0, 15, 100]);
+        assert_eq!(delays, [11.0, 21.0, 31.0, -1.0, 26.0, 11.0]);
+    }
+
+    #[test]
+    fn packets_wait_for_the_end_of_a_hold_and_do_not_count_it_as_queue() {
+        let hold = "hold = { every = '500ms', for = '90ms' }";
+        assert_eq!(delays_ms(hold, 72, &[0, 409, 410, 499, 500, 950]), [0.0, 0.0, 90.0, 1.0, 0.0, 50.0]);
+        let with_a_bottleneck = format!("{hold}\nrate = '80kbit/s'\nqueue = '15ms'");
+        assert_eq!(delays_ms(&with_a_bottleneck, 72, &[420, 430, 440]), [90.0, 90.0, -1.0]);
+    }
+
+    #[test]
+    fn the_mtu_counts_headers() {
+        let mut network =
+            Network::new(1, link("mtu = 900").into(), vec![PeerLink::default(); 2], vec![], vec![]);
+        assert_eq!(
+            [872, 873].map(|bytes| network.is_too_large(Time::ZERO, HOST, PeerId(1), bytes)),
+            [false, true]
+        );
+    }
+
     #[test]
     fn a_senders_up_wins_over_a_receivers_down() {
         let host = PeerLink { down: link("delay = '2ms'\nloss = '1%'"), ..PeerLink::default() };
         let joiner = PeerLink { up: link("delay = '3ms'"), ..PeerLink::default() };
         let network =
-            Network::new(1, link("delay = '1ms'\njitter = '9ms'"), vec![host, joiner], vec![], vec![]);
-        assert_eq!(network.impairment(PeerId(1), HOST), link("delay = '3ms'\njitter = '9ms'\nloss = '1%'"));
-        assert_eq!(network.impairment(HOST, PeerId(1)), link("delay = '1ms'\njitter = '9ms'"));
+            Network::new(1, link("delay = '1ms'\njitter = '9ms'").into(), vec![host, joiner], vec![], vec![]);
+        assert_eq!(*network.impairment(PeerId(1), HOST), link("delay = '3ms'\njitter = '9ms'\nloss = '1%'"));
+        assert_eq!(*network.impairment(HOST, PeerId(1)), link("delay = '1ms'\njitter = '9ms'"));
     }
 }

@@ -63,6 +63,11 @@ impl Preset {
         PRESETS.into_iter().find(|preset| plain(preset.name) == wanted)
     }
 
+    /// Finds the preset whose figures `link` has, whatever other keys it sets.
+    pub fn of(link: &Impairment) -> Option<Self> {
+        PRESETS.into_iter().find(|preset| preset.link().over(*link) == *link)
+    }
+
     /// The preset's figures as link settings.
     pub fn link(&self) -> Impairment {
         Impairment {
@@ -70,7 +75,7 @@ impl Preset {
             jitter: Some(TextSpan(Span::millis(self.jitter_ms))),
             loss: Some(Share::from_percent(self.loss_percent)),
             burst: self.burst,
-            duplicates: None,
+            ..Impairment::default()
         }
     }
 }

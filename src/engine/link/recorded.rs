@@ -2,14 +2,13 @@
 
 use crate::model::playback::{Instants, Playback};
 use crate::model::random::Random;
+use crate::model::settings::UDP_HEADER_BYTES;
 use crate::model::units::{Share, Span, Time};
 use serde::{Deserialize, Serialize};
 
 /// The bytes that a link can carry at one delivery opportunity. As in the Mahimahi network emulator, a recorded link's
 /// bandwidth is a list of such opportunities: the instants at which it can deliver data.
 pub const CHANCE_BYTES: usize = 1_500;
-/// The size of the UDP and IPv4 headers, which also take up a link's capacity.
-const HEADER_BYTES: usize = 28;
 
 /// A recording of one direction of a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -115,7 +114,7 @@ impl RecordedLink {
             self.recorded.delays.as_ref().map_or(Some(Span::ZERO), |delays| delays.at(self.seed, now))?;
         let Some(chances) = &self.chances else { return Some(delay) };
         let start = self.queue.max(QueuePosition { chance: chances.first_from(now), used_bytes: 0 });
-        let last_byte = start.used_bytes + bytes + HEADER_BYTES - 1;
+        let last_byte = start.used_bytes + bytes + UDP_HEADER_BYTES - 1;
         self.queue = QueuePosition {
             chance: start.chance + (last_byte / CHANCE_BYTES) as u64,
             used_bytes: last_byte % CHANCE_BYTES + 1,

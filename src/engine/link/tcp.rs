@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 /// The most bytes in one segment.
-const SEGMENT_BYTES: usize = 1_448;
+pub const SEGMENT_BYTES: usize = 1_448;
 /// How much larger TCP's headers are than the UDP headers that the link model counts.
 const EXTRA_HEADER_BYTES: usize = 24;
 /// The congestion window of a new connection, in segments.

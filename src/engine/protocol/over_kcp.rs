@@ -89,7 +89,9 @@ impl OverKcp {
             return None;
         }
         while let Some(to) = main_loop.poll_send(stepper, now, out) {
-            self.link(to)?.send(now, out);
+            let link = self.link(to)?;
+            link.set_datagram_bytes(stepper.datagram_bytes);
+            link.send(now, out);
         }
         self.links.iter_mut().find_map(|link| link.poll_send(now, out).then_some(link.other))
     }

@@ -1,8 +1,8 @@
 //! The operations on [`Settings`] whose result depends on the protocol.
 
 use super::description::Margin;
-use crate::engine::transport::kcp;
-use crate::model::settings::{Buffer, Change, Settings, Transport};
+use crate::engine::transport::{ENVELOPE_BYTES, kcp};
+use crate::model::settings::{Buffer, Change, DEFAULT_DATAGRAM_BYTES, Settings, Transport};
 use crate::model::units::{Span, Tick};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error as _};
 
@@ -88,6 +88,14 @@ impl Settings {
         self.protocol.description().has_sends_per_tick && !self.transport.is_reliable()
     }
 
+    /// The most bytes that the protocol may put in one packet. KCP and TCP split a packet as they need to, so only over
+    /// plain UDP does it depend on `datagram_bytes`.
+    pub fn payload_bytes(&self) -> usize {
+        let datagram =
+            if self.transport.is_reliable() { DEFAULT_DATAGRAM_BYTES } else { self.datagram_bytes };
+        datagram as usize - ENVELOPE_BYTES
+    }
+
     /// Reads the sequence number of a packet that a peer sent. `None` if the packet is malformed or has no number.
     pub fn sequence_number(&self, packet: &[u8]) -> Option<u64> {
         match self.transport {
@@ -114,6 +122,7 @@ impl Settings {
             self.drift_control = control;
         }
         self.sends_per_tick = change.sends_per_tick.unwrap_or(self.sends_per_tick);
+        self.datagram_bytes = change.datagram_bytes.unwrap_or(self.datagram_bytes);
         if protocol.is_server_paced() {
             self.buffer_ticks = change.buffer_ticks.unwrap_or(self.buffer_ticks);
             self.redundancy = change.redundancy.unwrap_or(self.redundancy);
@@ -133,6 +142,7 @@ impl Serialize for Settings {
                 "transport" => !protocol.has_its_own_connection(),
                 "buffer_ticks" | "redundancy" | "catch_up" => protocol.is_server_paced(),
                 "window_ticks" => protocol.rolls_back,
+                "datagram_bytes" => !self.uses_a_connection(),
                 _ => true,
             });
         }

@@ -33,6 +33,8 @@ pub struct Stepper<G> {
     pub tick: Tick,
     /// The index of the current segment of the run. Each change of settings begins a new one.
     pub segment: usize,
+    /// The size of the largest datagram in the current segment, for a transport that splits packets itself.
+    pub datagram_bytes: u32,
     /// The frame in progress, or the most recent frame.
     pub frame: Frame,
     /// When the most recently finished frame ended.
@@ -85,6 +87,8 @@ impl<G: Rules> Stepper<G> {
 
     /// Records that `changes` take effect from the next tick, which begins a new segment of the run.
     pub fn begin_segment(&mut self, now: Time, changes: Vec<Change>) {
+        let latest_size = changes.iter().rev().find_map(|change| change.datagram_bytes);
+        self.datagram_bytes = latest_size.unwrap_or(self.datagram_bytes);
         self.log.push_back((now, Kind::Settings { from_tick: self.tick, changes }));
         self.segment += 1;
     }

@@ -39,6 +39,7 @@ impl Setup {
 
 /// An action that the profile makes a peer take at a set time.
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "few of these exist at a time")]
 pub enum PlannedAction {
     /// The peer freezes or goes to the background until the given time.
     Away { why: Absence, until: Time },

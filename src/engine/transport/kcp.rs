@@ -3,7 +3,7 @@
 //! A datagram is a sequence number in postcard's encoding, followed by KCP's segments. The number lets a peer refuse
 //! replays and measure the link's loss, which KCP would otherwise hide.
 
-use super::{Arrivals, ENVELOPE_BYTES, MAX_PAYLOAD, Packet, put};
+use super::{Arrivals, ENVELOPE_BYTES, Packet, put};
 use crate::model::event::{Kind, Log};
 use crate::model::units::{PeerId, Span, Time};
 use kcp::{KCP_OVERHEAD, Kcp};
@@ -18,6 +18,8 @@ const RESEND_AFTER_SKIPS: i32 = 2;
 const WINDOW: u16 = 128;
 /// The longest encoding of a sequence number.
 const NUMBER_BYTES: usize = 10;
+/// The most segments that one message is split into, with room to spare at the smallest size of datagram.
+const MAX_FRAGMENTS: u8 = 8;
 /// The largest sequence number that a datagram may carry. No real run gets near it.
 const MAX_NUMBER: u64 = 1 << 60;
 
@@ -79,7 +81,7 @@ fn has_sane_segments(mut segments: &[u8], now: Time) -> bool {
         let [stamp, number, acknowledged, length] = [8, 12, 16, 20].map(field);
         let fragments_to_come = header[5];
         let is_from_long_ago = i64::from(clock(now)) - i64::from(stamp) > i64::from(i32::MAX / 8);
-        if fragments_to_come > 1 || stamp.min(number).min(acknowledged) < 0 || is_from_long_ago {
+        if fragments_to_come >= MAX_FRAGMENTS || stamp.min(number).min(acknowledged) < 0 || is_from_long_ago {
             return false;
         }
         match usize::try_from(length).ok().and_then(|length| rest.get(length..)) {
@@ -97,7 +99,6 @@ impl KcpLink {
         let ignores_congestion = true;
         kcp.set_nodelay(true, UPDATE_EVERY_MS, RESEND_AFTER_SKIPS, ignores_congestion);
         kcp.set_wndsize(WINDOW, WINDOW);
-        kcp.set_mtu(MAX_PAYLOAD - NUMBER_BYTES).expect("a datagram is larger than KCP's header");
         Self {
             other,
             kcp,
@@ -109,6 +110,14 @@ impl KcpLink {
         }
     }
 
+    /// Limits the size of the datagrams that carry the messages which are queued from now on.
+    pub fn set_datagram_bytes(&mut self, bytes: u32) {
+        let for_segments = bytes as usize - ENVELOPE_BYTES - NUMBER_BYTES;
+        if self.kcp.mtu() != for_segments {
+            self.kcp.set_mtu(for_segments).expect("a datagram is larger than KCP's header");
+        }
+    }
+
     /// When `poll_send` next has to be called.
     pub fn deadline(&self) -> Time {
         self.next_flush
@@ -116,7 +125,7 @@ impl KcpLink {
 
     /// Queues a message. It leaves at once, without waiting for KCP's next regular update.
     pub fn send(&mut self, now: Time, message: &[u8]) {
-        self.kcp.send(message).expect("a message takes at most two segments");
+        self.kcp.send(message).expect("a message takes only a few segments");
         self.next_flush = now;
     }
 

@@ -5,20 +5,22 @@ pub mod kcp;
 
 pub use arrivals::Arrivals;
 
-use crate::model::settings::{Change, Transport};
+use crate::model::settings::{Change, DATAGRAM_BYTES, Transport};
 use serde::{Deserialize, Serialize};
 
 /// The version of the wire format. Raise it on any change to datagrams or pairing messages.
-pub const WIRE_VERSION: u16 = 5;
-/// The largest datagram that a peer sends, in bytes, without UDP and IP headers.
-pub const MAX_DATAGRAM: usize = 1_200;
+pub const WIRE_VERSION: u16 = 6;
+/// The largest datagram that a peer can be set to send, in bytes, without UDP and IP headers.
+pub const MAX_DATAGRAM: usize = *DATAGRAM_BYTES.end() as usize;
 /// The length of the message authentication code that ends each packet.
 pub const MAC_BYTES: usize = 8;
 /// The bytes that a run over real sockets adds around a datagram's payload: one that identifies the link between the
 /// two peers, and the message authentication code.
 pub const ENVELOPE_BYTES: usize = 1 + MAC_BYTES;
-/// The most bytes that a protocol may put in one datagram.
+/// The most bytes that a protocol may put in one datagram of the largest size.
 pub const MAX_PAYLOAD: usize = MAX_DATAGRAM - ENVELOPE_BYTES;
+/// The most bytes that a packet's header and status items take before its first command, apart from echoes.
+const STATUS_BYTES: usize = 139;
 
 /// The bytes that a run over real sockets adds around one message. On a TCP connection they are its length and the
 /// message authentication code.
@@ -49,6 +51,12 @@ pub fn put(out: &mut Vec<u8>, limit: usize, value: &impl Serialize) -> bool {
         out.truncate(before);
     }
     fits
+}
+
+/// Appends a command or a change of settings as [`put`] does. These are never split, so one that is too large even for
+/// a packet with nothing else in it may exceed `limit`. It could otherwise never be sent.
+pub fn put_entry(out: &mut Vec<u8>, limit: usize, entry: &impl Serialize) -> bool {
+    put(out, limit, entry) || (out.len() <= STATUS_BYTES && put(out, MAX_PAYLOAD, entry))
 }
 
 /// Decodes a packet into its header and an iterator over its items, all in postcard's encoding. Returns `None` if the

@@ -7,7 +7,7 @@ use crate::engine::pacer::PacerSpec;
 use crate::engine::stepper::BotSettings;
 use crate::game::demo::Fault;
 use crate::game::plugin::{GameBuilds, Plugin};
-use crate::model::settings::{Change, Impairment, PacerKind, Protocol, Settings, Transport, named};
+use crate::model::settings::{Change, LinkSettings, PacerKind, Protocol, Settings, Transport, named};
 use crate::model::units::{HOST, PeerId, Share, Skew, Span, TextSpan};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -45,8 +45,8 @@ pub struct Profile {
     pub(crate) warmup: Span,
     pub(crate) seed: u64,
     pub(crate) settings: Settings,
-    /// The delay, jitter, loss and duplication that are applied to each joiner's link to the host, in both directions.
-    pub(crate) link: Impairment,
+    /// The delay, loss and other impairments of each joiner's link to the host.
+    pub(crate) link: LinkSettings,
     /// The built-in link model, such as `poor-4g`, that supplied the keys which `[link]` left out.
     pub(crate) preset: Option<Preset>,
     /// A recording of a real link's behaviour, which is played on top of every joiner's link, in live runs as well as
@@ -92,7 +92,7 @@ pub struct Class {
     /// The share of all players that are of this kind.
     pub share: Share,
     /// The link between such a player and the internet, in each direction.
-    pub link: Impairment,
+    pub link: LinkSettings,
     pub preset: Option<Preset>,
     /// A recording of that link, which is played on top.
     pub trace: Option<LinkRecording>,
@@ -136,7 +136,7 @@ impl Class {
     pub fn describe(&self) -> String {
         let origin = match self.preset {
             _ if self.trace.is_some() => "a recorded link".into(),
-            Some(preset) if self.link == preset.link() => format!("link preset {preset}"),
+            Some(preset) if self.link == preset.link().into() => format!("link preset {preset}"),
             _ if self.link.affects_packets() => self.link.to_string(),
             _ => "no link of its own".into(),
         };
@@ -258,12 +258,41 @@ impl Profile {
         format!("{}{whose} at {}{length}", event.kind, event.at)
     }
 
+    /// Describes what is done to single peers' links, and the events that act on a link.
+    pub(crate) fn planted_on_links(&self) -> Vec<String> {
+        let own_links = self.peers.iter().filter(|peer| peer.ends != PeerLink::default()).map(|peer| {
+            let PeerLink { up, down } = peer.ends;
+            format!("for {}, {}", peer.name, LinkSettings { up, down, ..LinkSettings::default() })
+        });
+        let events =
+            self.events.iter().filter(|event| event.is_about_the_link()).map(|event| self.describe(event));
+        own_links.chain(events).collect()
+    }
+
     /// Returns a phrase for the run's summary about each model that the profile uses: a link preset, a link trace, and
     /// each link or device that was recorded in a real run.
     pub(crate) fn models(&self) -> Vec<String> {
+        let devices = self
+            .observed
+            .devices
+            .keys()
+            .map(|&peer| format!("the observed device of {}", self.peers[peer].name));
+        self.link_models().into_iter().chain(devices).collect()
+    }
+
+    /// Returns those of [`Self::models`] that are about links.
+    pub(crate) fn link_models(&self) -> Vec<String> {
         let preset = self.preset.map(|preset| {
-            let changed = if self.link == preset.link() { "" } else { ", changed" };
+            let changed = if self.link.both == preset.link() { "" } else { ", changed" };
             format!("link preset {preset}{changed}")
+        });
+        let own_links =
+            self.peers.iter().map(|peer| (format!(" of {}", peer.name), peer.ends.up, peer.ends.down));
+        let directions = own_links.chain([(String::new(), self.link.up, self.link.down)]);
+        let one_way_presets = directions.flat_map(|(whose, up, down)| {
+            [("up", up), ("down", down)].into_iter().filter_map(move |(way, link)| {
+                Some(format!("for the way {way}{whose}, link preset {}", Preset::of(&link)?))
+            })
         });
         // Say how much of a trace is played, since a run that is shorter than the trace may miss its worst part.
         let played = |link: &LinkRecording| match (link.length(), self.duration) {
@@ -282,16 +311,11 @@ impl Profile {
             };
             format!("{what} {}{}{loss}", self.peers[peer].name, played(link))
         });
-        let devices = self
-            .observed
-            .devices
-            .keys()
-            .map(|&peer| format!("the observed device of {}", self.peers[peer].name));
         let is_drawn =
             |class: &&Class| self.peers.iter().any(|peer| peer.class.as_ref() == Some(&class.name));
         let classes =
             self.population.iter().filter(is_drawn).map(|class| format!("class {}", class.describe()));
-        preset.into_iter().chain(trace).chain(classes).chain(links).chain(devices).collect()
+        preset.into_iter().chain(one_way_presets).chain(trace).chain(classes).chain(links).collect()
     }
 
     /// Iterates over every recorded link: the shared one, those that a run observed, and those of the population.

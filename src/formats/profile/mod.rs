@@ -7,6 +7,7 @@ mod built_in;
 mod definition;
 mod draw;
 mod error;
+mod links;
 mod observed;
 mod overrides;
 mod parse;

@@ -2,8 +2,9 @@
 
 use super::definition::{Budget, Incident, IncidentKind, Profile};
 use super::error::{Flaw, ProfileErrorKind};
+use super::links;
 use super::observed::Observed;
-use super::peers::{self, ANY_COUNT, impairment, players};
+use super::peers::{ANY_COUNT, players};
 use super::population::{self, ReadFile};
 use super::section::{ANY_TIME, Checked, Section};
 use crate::engine::protocol::Stalls;
@@ -19,7 +20,7 @@ use toml::Table;
 pub const VERSION: u32 = 1;
 const POSITIVE_TIME: RangeInclusive<Span> = Span::micros(1)..=Span::YEAR;
 /// The settings that can change during a run.
-const CHANGEABLE_SETTINGS: [&str; 8] = [
+const CHANGEABLE_SETTINGS: [&str; 9] = [
     "interval",
     "delay_ticks",
     "check_ticks",
@@ -28,6 +29,7 @@ const CHANGEABLE_SETTINGS: [&str; 8] = [
     "buffer_ticks",
     "redundancy",
     "catch_up",
+    "datagram_bytes",
 ];
 /// The settings that cannot change during a run.
 const FIXED_SETTINGS: [&str; 8] = [
@@ -82,7 +84,7 @@ pub fn profile(table: &Table, read_file: Option<ReadFile<'_>>) -> Checked<Profil
         ));
     }
     let names: Vec<_> = peers.iter().map(|peer| peer.name.as_str()).collect();
-    let (link, preset, trace) = peers::link(&root.section("link")?)?;
+    let (link, preset, trace) = links::link(&root.section("link")?)?;
     Ok(Profile {
         games: Default::default(),
         name: root.text("name", 200)?,
@@ -171,6 +173,7 @@ fn change(section: &Section<'_>, protocol: Protocol) -> Checked<Change> {
         buffer_ticks: section.word_or_number("buffer_ticks")?,
         redundancy: section.word_or_number("redundancy")?,
         catch_up: section.word_or_number("catch_up")?,
+        datagram_bytes: section.whole("datagram_bytes", settings::DATAGRAM_BYTES)?,
         ..Change::default()
     })
 }
@@ -232,7 +235,7 @@ fn incident(section: &Section<'_>, names: &[&str], protocol: Protocol) -> Checke
         return Err(settings.flaw(key, "cannot change during a run", "move it to [settings]"));
     }
     settings.allow_only(&CHANGEABLE_SETTINGS)?;
-    let link = Some(impairment(&section.section("link")?)?).filter(|link| !link.is_empty());
+    let link = Some(links::link_change(&section.section("link")?)?).filter(|link| !link.is_empty());
     let change = Change { link, ..change(&settings, protocol)? };
     if kind == IncidentKind::Set && change == Change::default() {
         return Err(section.flaw("kind", "this \"set\" changes nothing", "give it settings or link"));

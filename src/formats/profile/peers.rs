@@ -1,13 +1,12 @@
-//! Reads the tables of a profile that describe links and peers.
+//! Reads the tables of a profile that describe peers.
 
 use super::definition::Player;
-use super::error::suggest;
-use super::observed;
-use super::section::{ANY_TIME, Checked, Section, ValueError};
-use crate::engine::link::{LinkRecording, PRESETS, PeerLink, Preset};
+use super::links::impairment;
+use super::section::{ANY_TIME, Checked, Section};
+use crate::engine::link::PeerLink;
 use crate::engine::stepper::BotSettings;
-use crate::model::settings::{self, Impairment, PacerKind};
-use crate::model::units::{HOST, MAX_PEERS, Skew, Span, TextSpan, Tick};
+use crate::model::settings::{self, PacerKind};
+use crate::model::units::{HOST, MAX_PEERS, Skew, Span, Tick};
 use std::ops::RangeInclusive;
 use toml::Table;
 
@@ -15,8 +14,6 @@ use toml::Table;
 const WORK: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
 /// The non-negative integers that TOML can hold.
 pub const ANY_COUNT: RangeInclusive<u64> = 0..=i64::MAX as u64;
-/// The keys of an impairment, which `[link]`, a peer's `up` and `down`, and an event's `link` all take.
-const LINK_KEYS: [&str; 5] = ["delay", "jitter", "loss", "burst", "duplicates"];
 /// The keys that describe a peer's device, its player and its own link. A class of a population takes them too.
 pub const DEVICE_KEYS: [&str; 12] = [
     "pacer",
@@ -36,40 +33,6 @@ pub const DEVICE_KEYS: [&str; 12] = [
 /// Returns the name of an unnamed peer from its index: `a`, `b` and so on.
 pub fn default_name(peer: usize) -> String {
     char::from(b'a' + (peer % 26) as u8).to_string()
-}
-
-/// Reads a `[link]` table. Returns its figures with those of any preset filled in, that preset, and its trace.
-pub fn link(section: &Section<'_>) -> Checked<(Impairment, Option<Preset>, Option<LinkRecording>)> {
-    section.allow_only(&[LINK_KEYS.as_slice(), &["preset", "trace"]].concat())?;
-    let preset = preset(section)?;
-    let trace = section.section("trace")?;
-    trace.allow_only(&["to_host", "from_host"])?;
-    let figures = link_keys(section)?.over(preset.map(|preset| preset.link()).unwrap_or_default());
-    Ok((figures, preset, Some(observed::two_way(&trace)?).filter(|trace| *trace != Default::default())))
-}
-
-/// Reads the `preset` key of `[link]`.
-fn preset(link: &Section<'_>) -> Checked<Option<Preset>> {
-    let name = link.value("preset").and_then(toml::Value::as_str).unwrap_or_default();
-    let remedy = suggest(name, &PRESETS.map(|preset| preset.name));
-    link.read("preset", &remedy, |name| Preset::named(name).ok_or(ValueError::UnknownName))
-}
-
-/// Reads a table that may have only the keys of an impairment.
-pub fn impairment(section: &Section<'_>) -> Checked<Impairment> {
-    section.allow_only(&LINK_KEYS)?;
-    link_keys(section)
-}
-
-/// Reads the keys of an impairment, and ignores any others in the table.
-fn link_keys(section: &Section<'_>) -> Checked<Impairment> {
-    Ok(Impairment {
-        delay: section.span("delay", settings::LINK_TIME)?.map(TextSpan),
-        jitter: section.span("jitter", settings::LINK_TIME)?.map(TextSpan),
-        loss: section.share("loss", 100.0)?,
-        burst: section.number("burst", settings::BURST)?,
-        duplicates: section.share("duplicates", 100.0)?,
-    })
 }
 
 /// Reads the `[[peer]]` list. A profile that lists no peers gets two with default values.

@@ -9,7 +9,7 @@ use crate::engine::stepper::{PlannedAction, Setup};
 use crate::game::demo::Demo;
 use crate::game::plugin::AnyGame;
 use crate::model::event::Absence;
-use crate::model::settings::{Change, Impairment};
+use crate::model::settings::{Change, LinkSettings};
 use crate::model::units::{HOST, Interval, MAX_PEERS, PeerId, Skew, Span, Time};
 use std::ops::Range;
 
@@ -19,6 +19,13 @@ impl Incident {
     pub fn during(&self) -> Range<Time> {
         let start = Time::after_start(self.at);
         start..self.span.map_or(Time::NEVER, |span| start + span)
+    }
+
+    /// Returns whether this event acts on the link, and not only on a peer or the settings.
+    pub fn is_about_the_link(&self) -> bool {
+        self.kind == IncidentKind::Outage
+            || (self.kind == IncidentKind::Disconnect && self.span.is_some())
+            || self.change.link.is_some()
     }
 
     /// Returns whether this event disconnects `peer`. A `disconnect` that names no peer applies to every joiner.
@@ -113,7 +120,7 @@ impl Profile {
     fn change_cue(&self, event: &Incident) -> (Time, PlannedAction) {
         // A change to one peer's link must leave the shared link as it was, so it is sent with no keys.
         let link =
-            event.change.link.map(|link| if event.peer.is_some() { Impairment::default() } else { link });
+            event.change.link.map(|link| if event.peer.is_some() { LinkSettings::default() } else { link });
         // Ask for a change of link two intervals early, so that its segment begins just before the first tick that
         // the new link can hold up.
         let head_start = if link.is_some() { self.interval_before(event.at).span() * 2 } else { Span::ZERO };
@@ -163,7 +170,8 @@ impl Profile {
         for peer in PeerId::all(self.peers.len()) {
             if let Some(class) = self.class_of(peer) {
                 let PeerLink { up, down } = class.player.ends;
-                let link = PeerLink { up: up.over(class.link), down: down.over(class.link) };
+                let link =
+                    PeerLink { up: up.over(class.link.way_up()), down: down.over(class.link.way_down()) };
                 // Two players of one class must not play its trace in step.
                 let own_seed = self.seed.wrapping_mul(MAX_PEERS as u64).wrapping_add(peer.0 as u64);
                 network.add_access(peer, link, class.trace.as_ref(), own_seed);
@@ -175,9 +183,7 @@ impl Profile {
     /// Returns whether the profile may delay, lose or duplicate any datagram on purpose.
     pub(crate) fn impairs(&self) -> bool {
         let by_event = |event: &Incident| {
-            event.kind == IncidentKind::Outage
-                || (event.kind == IncidentKind::Disconnect && event.span.is_some())
-                || event.change.link.is_some_and(|link| link.affects_packets())
+            event.is_about_the_link() && event.change.link.is_none_or(|link| link.affects_packets())
         };
         self.link.affects_packets()
             || self.trace.is_some()

@@ -2,9 +2,9 @@
 
 use super::definition::{Class, Player, Profile};
 use super::error::ProfileErrorKind;
-use super::observed;
 use super::peers::{self, DEVICE_KEYS};
 use super::section::{Checked, Section};
+use super::{links, observed};
 use crate::model::settings::PacerKind;
 use crate::model::units::{HOST, PeerId};
 
@@ -64,7 +64,7 @@ fn class(section: &Section<'_>, index: usize, read_file: Option<ReadFile<'_>>) -
             .flaw("share", "is missing", "add one, such as share = \"60%\"")
             .with_kind(ProfileErrorKind::MissingKey)
     };
-    let (link, preset, trace) = peers::link(&section.section("link")?)?;
+    let (link, preset, trace) = links::link(&section.section("link")?)?;
     let device = section.section("device")?;
     device.allow_only(&observed::DEVICE_KEYS)?;
     let mut class = Class {
@@ -111,7 +111,8 @@ fn take_from(class: &mut Class, other: &Profile) -> Result<(), &'static str> {
     let peer = if is_a_frame_log { HOST } else { joiner };
     let trace = other.observed.links.get(&joiner).or(other.trace.as_ref());
     let ends = other.peers[joiner].ends;
-    let has_a_model = [other.link, ends.up, ends.down].iter().any(|link| link.affects_packets());
+    let has_a_model =
+        other.link.affects_packets() || ends.up.affects_packets() || ends.down.affects_packets();
     if trace.is_none() && !has_a_model && !devices.contains_key(&peer) {
         return Err("it says nothing of a link or a device");
     }

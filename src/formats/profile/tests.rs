@@ -166,7 +166,7 @@ fn files_from_windows_editors_read_the_same() {
         [format!("\u{feff}{text}").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), ansi]
     {
         let profile = Source::read("p", bytes.as_slice()).unwrap().parse(&[]).unwrap();
-        assert_eq!((profile.name.as_deref(), profile.link.delay()), (Some("Café"), Span::micros(2500)));
+        assert_eq!((profile.name.as_deref(), profile.link.both.delay()), (Some("Café"), Span::micros(2500)));
     }
 }
 

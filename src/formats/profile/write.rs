@@ -4,7 +4,7 @@
 
 use super::definition::{Class, Incident, Player, Profile};
 use super::parse;
-use crate::model::settings::{Change, Transport, with_auto_delay_as_text};
+use crate::model::settings::{Change, DEFAULT_DATAGRAM_BYTES, Transport, with_auto_delay_as_text};
 use crate::model::units::{PeerId, TextSpan};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::{Value, json};
@@ -79,6 +79,9 @@ impl Serialize for Profile {
         if self.settings.transport == Transport::default() {
             // Without the key, releases that have no choice of transport can read the profile too.
             settings["transport"] = Value::Null;
+        }
+        if self.settings.datagram_bytes == DEFAULT_DATAGRAM_BYTES {
+            settings["datagram_bytes"] = Value::Null;
         }
         let mut profile = json!({
             "version": parse::VERSION,

@@ -31,7 +31,7 @@ pub fn record(
     };
     let mut writer = out.as_mut().map(begin);
     let mut last_flush = Instant::now();
-    let sim = if writer.is_some() { Sim::new(&header).with_packets() } else { Sim::new(&header) };
+    let sim = Sim::new(&header);
     let mut analysis = Analysis::new(header);
     let reason = sim.run(|event| {
         let time = analysis.add(event);

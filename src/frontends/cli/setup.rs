@@ -4,63 +4,15 @@ use super::args::{RunArgs, SetupArgs};
 use super::console::Console;
 use super::outcome::Result;
 use super::output;
-use crate::engine::link::{PRESETS, Preset};
-use crate::formats::profile::{Override, Profile, Source, prune, suggest};
+use crate::formats::profile::{Override, Profile, Source, suggest};
 use crate::game::plugin::GameBuilds;
 use crate::model::settings::PacerKind;
 use crate::model::units::text::printable;
 use crate::model::units::{HOST, PeerId};
 use crate::platform::Output;
-use crate::tools::open;
 use crate::tools::open::InputError;
-use serde_json::{Value, json};
+use crate::tools::{link_choice, open};
 use std::path::Path;
-
-/// Returns the `[link]` table that one `--link` argument stands for. A file takes priority over a preset of the same
-/// name.
-fn link_keys(name: &str, warnings: &mut Vec<String>) -> Result<Value> {
-    let path = Path::new(name);
-    if let Some(preset) = Preset::named(name).filter(|_| !path.is_file()) {
-        return Ok(json!({ "preset": preset.name }));
-    }
-    if !path.exists() && !name.contains(['/', '\\', '.']) {
-        let hint = suggest(name, &PRESETS.map(|preset| preset.name));
-        return Err(printable(&format!("--link {name}: no such file, and no such preset; {hint}")).into());
-    }
-    let profile = open::profile_in(path, |source| source, warnings)?;
-    let mut keys = json!(profile)["link"].take();
-    if let Some(observed) = profile.observed.links.values().next() {
-        keys["trace"] = json!(observed);
-    }
-    prune(&mut keys);
-    match keys {
-        Value::Null => {
-            let problem = "it says nothing of a link; give a ping log, a Mahimahi trace, a live run, or a profile \
-                           with [link]";
-            Err(InputError::unfit(path, problem).into())
-        }
-        keys => Ok(keys),
-    }
-}
-
-/// Merges the tables of `more` into `into` recursively, with `more` taking priority. A table with a `packed` key holds
-/// an encoded series of measurements, and replaces the old value whole instead of being merged.
-fn merge(into: &mut Value, more: Value) {
-    match more {
-        Value::Object(keys) if into.is_object() && !keys.contains_key("packed") => {
-            // New recorded delays bring their own losses, so an earlier loss rate no longer applies.
-            if keys.contains_key("delays")
-                && let Some(earlier) = into.as_object_mut()
-            {
-                earlier.remove("loss");
-            }
-            for (key, value) in keys {
-                merge(&mut into[key], value);
-            }
-        }
-        other => *into = other,
-    }
-}
 
 /// Applies one `--device`: gives the peer called `name` the device timing that was observed in the file at `path`.
 fn apply_device(profile: &mut Profile, name: &str, path: &Path, warnings: &mut Vec<String>) -> Result<()> {
@@ -107,17 +59,7 @@ impl SetupArgs {
 
     /// Parses the profile in `source`, with the changes that these flags ask for.
     pub fn apply(&self, source: &Source, warnings: &mut Vec<String>) -> Result<Profile> {
-        let mut overrides = Vec::new();
-        if let Some(last) = self.link.last() {
-            let mut link = Value::Null;
-            for name in &self.link {
-                merge(&mut link, link_keys(name, warnings)?);
-            }
-            let flag = format!("--link {last}");
-            let link = toml::Value::try_from(link)?.to_string();
-            overrides
-                .extend([Override::new(&flag, "link", &link), Override::new(&flag, "observed.link", "[]")]);
-        }
+        let mut overrides = link_choice::overrides(&self.link, warnings)?;
         for set in &self.set {
             overrides.push(Override::set(set)?);
         }

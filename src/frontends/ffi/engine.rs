@@ -110,7 +110,8 @@ pub unsafe extern "C" fn stepgauge_match_record(
 /// often.
 ///
 /// `now_ns` returns the current time, and is called again after each tick to measure the tick's cost. `send` is called
-/// with the receiving player's number and a datagram of under 1,200 bytes. Both are passed `context`.
+/// with the receiving player's number and a datagram of under 1,200 bytes, unless the profile raises
+/// `datagram_bytes`. Both are passed `context`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stepgauge_match_update(
     side: *mut StepgaugeMatch,

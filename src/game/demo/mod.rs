@@ -276,11 +276,11 @@ impl Rules for Demo {
     }
 
     fn save(&self, out: &mut Vec<u8>) {
-        for counter in [self.random_state, self.random_draws, self.commands_run, self.command_order] {
-            out.extend_from_slice(&counter.to_le_bytes());
-        }
-        for part in self.units.iter().flat_map(|unit| unit.at.iter().chain(&unit.goal)) {
-            out.extend_from_slice(&part.to_le_bytes());
+        let counters = [self.random_state, self.random_draws, self.commands_run, self.command_order];
+        out.extend_from_slice(counters.map(u64::to_le_bytes).as_flattened());
+        for Unit { at: [x, y], goal: [goal_x, goal_y] } in &self.units {
+            let words = [x.to_le_bytes(), y.to_le_bytes(), goal_x.to_le_bytes(), goal_y.to_le_bytes()];
+            out.extend_from_slice(words.as_flattened());
         }
     }
 

@@ -42,6 +42,18 @@ named! {
 }
 
 named! {
+    /// What took the time stamps of the packets that arrived at a device.
+    Stamps {
+        /// The system's kernel stamped each packet as it came in, so a busy program does not lengthen any delay.
+        Kernel = "kernel",
+        /// The program read its clock when it took each packet from the socket.
+        Program = "program",
+        /// The kernel stamped some packets, and the program the others.
+        Mixed = "mixed",
+    }
+}
+
+named! {
     /// How hot a phone is, on one scale for both Android and iOS.
     Thermal {
         /// The phone is at its normal temperature.

@@ -1,6 +1,6 @@
 //! Every kind of event, with its fields. docs/captures.md lists the same kinds for users.
 
-use super::details::{Absence, CommandId, Condition, EndReason, Refused, Stage};
+use super::details::{Absence, CommandId, Condition, EndReason, Refused, Stage, Stamps};
 use super::encoded::{Bytes, Hash};
 use crate::model::settings::Change;
 use crate::model::units::{PeerId, Span, Tick, Time};
@@ -110,13 +110,20 @@ pub enum Kind {
     RoundTrip { other: PeerId, span_ns: Span },
     /// In a live run, this peer sent its packet `number` to `other`. The packet went onto the real network `added_ns`
     /// after this event's time, which is the delay that the emulated link added. A packet that the emulated link
-    /// dropped has no such event.
+    /// dropped has no such event. `bytes` is the size of a large datagram; see [`Kind::departed`].
     Departed {
         other: PeerId,
         number: u64,
         #[serde(default, skip_serializing_if = "is_default")]
         added_ns: Span,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bytes: Option<u32>,
     },
+    /// The emulated link dropped this peer's datagram `number` to `other`, because its `bytes` and its headers exceed
+    /// the link's MTU.
+    TooLarge { other: PeerId, number: u64, bytes: u32 },
+    /// In a live run, the times of this peer's `Arrived` events were taken `by` this means.
+    ArrivalStamps { by: Stamps },
     /// In a live run, packet `number` arrived from `other`. If the packet `waited` in the socket, this event's time is
     /// later than its true arrival.
     Arrived {
@@ -199,7 +206,20 @@ pub enum Kind {
     Unknown,
 }
 
+/// A datagram of at most this many bytes passes any real link, so its size is not worth recording.
+const SMALL_DATAGRAM_BYTES: usize = 200;
+
 impl Kind {
+    /// Makes the event for the departure of a datagram of `bytes` bytes, without UDP and IP headers.
+    pub fn departed(other: PeerId, number: u64, added_ns: Span, bytes: usize) -> Self {
+        Self::Departed {
+            other,
+            number,
+            added_ns,
+            bytes: (bytes > SMALL_DATAGRAM_BYTES).then_some(bytes as u32),
+        }
+    }
+
     /// Returns the peer that this event refers to in its fields, if it refers to one.
     pub fn other_peer(&self) -> Option<PeerId> {
         match *self {
@@ -208,6 +228,7 @@ impl Kind {
             | Self::Handshake { command: CommandId { issuer: other, .. }, .. }
             | Self::RoundTrip { other, .. }
             | Self::Departed { other, .. }
+            | Self::TooLarge { other, .. }
             | Self::Arrived { other, .. }
             | Self::PacketSent { other, .. }
             | Self::PacketArrived { other, .. }

@@ -7,7 +7,7 @@ mod encoded;
 mod kind;
 mod record;
 
-pub use details::{Absence, CommandId, Condition, EndReason, Refused, Stage, Thermal};
+pub use details::{Absence, CommandId, Condition, EndReason, Refused, Stage, Stamps, Thermal};
 pub use encoded::{Bytes, Hash};
 pub use kind::Kind;
 pub use record::{Event, Events, EventsError, Log, QUEUE_CAPACITY};

@@ -53,6 +53,17 @@ pub struct Settings {
     /// How many ticks a peer may run past the last confirmed one before it stalls. Only rollback uses this.
     #[serde(default = "default_window_ticks")]
     pub window_ticks: u32,
+    /// The size of a peer's largest datagram, without UDP and IP headers. Smaller datagrams pass a link with a small
+    /// MTU, but a backlog then takes more of them.
+    #[serde(default = "default_datagram_bytes")]
+    pub datagram_bytes: u32,
+}
+
+/// The default size of a peer's largest datagram. With its headers, it fits the smallest MTU that IPv6 allows.
+pub const DEFAULT_DATAGRAM_BYTES: u32 = 1_200;
+
+fn default_datagram_bytes() -> u32 {
+    DEFAULT_DATAGRAM_BYTES
 }
 
 fn default_window_ticks() -> u32 {
@@ -79,6 +90,7 @@ impl Default for Settings {
             redundancy: Redundancy::default(),
             catch_up: CatchUp::default(),
             window_ticks: default_window_ticks(),
+            datagram_bytes: DEFAULT_DATAGRAM_BYTES,
         }
     }
 }

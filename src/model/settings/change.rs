@@ -2,8 +2,8 @@
 
 use super::buffering::{Buffer, CatchUp, Redundancy};
 use super::choices::DriftControl;
-use super::impairment::Impairment;
-use super::limits::{CHECK_TICKS, DELAY_TICKS, INTERVAL, SENDS_PER_TICK, within};
+use super::limits::{CHECK_TICKS, DATAGRAM_BYTES, DELAY_TICKS, INTERVAL, SENDS_PER_TICK, within};
+use super::link::LinkSettings;
 use crate::model::units::Interval;
 use serde::{Deserialize, Serialize};
 
@@ -31,10 +31,12 @@ pub struct Change {
     pub redundancy: Option<Redundancy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub catch_up: Option<CatchUp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub datagram_bytes: Option<u32>,
     /// New values for keys of the profile's `[link]`, which applies to all peers. A key that is not set stays as it
     /// was.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<Impairment>,
+    pub link: Option<LinkSettings>,
     /// Whether the change comes from an `[[event]]` of the profile. If so, `link` is applied at the event's time,
     /// without waiting for the peers to agree on a tick for it, since a link that drops every packet could not deliver
     /// the change that repairs it.
@@ -54,6 +56,7 @@ impl Change {
             && within(self.delay_ticks, DELAY_TICKS)
             && within(self.check_ticks, CHECK_TICKS)
             && within(self.sends_per_tick, SENDS_PER_TICK)
+            && within(self.datagram_bytes, DATAGRAM_BYTES)
             && self.link.is_none_or(|link| link.is_within_limits())
     }
 }

@@ -26,15 +26,23 @@ pub const HISTORY_TICKS: RangeInclusive<u32> = 1..=20_000;
 pub const MAX_SEGMENTS: usize = 10_000;
 /// The allowed length of the silence after which a peer is treated as disconnected.
 pub const TIMEOUT: RangeInclusive<Span> = Span::millis(100)..=Span::secs(86_400);
-/// The allowed delay, and the allowed jitter, of a link.
+/// The allowed delay, jitter and queue of a link, and the allowed length of a hold.
 pub const LINK_TIME: RangeInclusive<Span> = Span::ZERO..=Span::secs(60);
+/// The allowed rate of a link's bottleneck, in kilobits a second.
+pub const RATE_KBIT: RangeInclusive<f64> = 1.0..=100e6;
+/// The allowed time from the start of one hold of a link to the start of the next.
+pub const HOLD_PERIOD: RangeInclusive<Span> = Span::millis(1)..=Span::secs(3_600);
+/// The allowed size of the largest IP packet that a link carries. These are the limits of IPv4.
+pub const MTU: RangeInclusive<u32> = 68..=65_535;
+/// The allowed size of a peer's largest datagram, without UDP and IP headers. The upper limit fills an Ethernet frame.
+pub const DATAGRAM_BYTES: RangeInclusive<u32> = 256..=1_472;
 /// The allowed mean number of packets that a link loses in a row.
 pub const BURST: RangeInclusive<f64> = 1.0..=10_000.0;
 /// The allowed refresh rate of a display.
 pub const REFRESH_HZ: RangeInclusive<f64> = 1.0..=1_000.0;
 /// The allowed resolution of the Windows system timer, which `cocos-win32` sleeps on.
 pub const TIMER_RESOLUTION: RangeInclusive<Span> = Span::micros(1)..=Span::secs(1);
-/// The allowed size of a command in bytes. A command has to fit in one datagram.
+/// The allowed size of a command in bytes. A command has to fit in one datagram of the default size.
 pub const COMMAND_BYTES: RangeInclusive<u32> = 1..=1_024;
 
 /// Returns whether an optional value is either absent or in `range`.

@@ -6,13 +6,15 @@ mod change;
 mod choices;
 mod impairment;
 mod limits;
+mod link;
 mod names;
 
-pub use agreed::{Settings, with_auto_delay_as_text};
+pub use agreed::{DEFAULT_DATAGRAM_BYTES, Settings, with_auto_delay_as_text};
 pub use buffering::{Buffer, CatchUp, Redundancy, WordOrNumber};
 pub use change::Change;
 pub use choices::{DriftControl, PacerKind, Protocol, Telemetry, Transport};
-pub use impairment::Impairment;
+pub use impairment::{Hold, Impairment, UDP_HEADER_BYTES};
 pub use limits::*;
+pub use link::LinkSettings;
 pub use names::Named;
 pub(crate) use names::named;

@@ -1,6 +1,7 @@
 //! Serde support for the quantities that files store as text, such as `"15ms"`, `"60Hz"` and `"1%"`.
 
 use super::interval::Interval;
+use super::rate::Rate;
 use super::share::Share;
 use super::text;
 use super::time::Span;
@@ -34,6 +35,7 @@ macro_rules! stored_as_text {
     };
 }
 stored_as_text!(Interval, text::parse_interval);
+stored_as_text!(Rate, text::parse_rate);
 stored_as_text!(Share, text::share);
 stored_as_text!(TextSpan, |written| text::parse_span(written).map(TextSpan));
 

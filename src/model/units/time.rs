@@ -49,7 +49,10 @@ impl Span {
 
     /// Multiplies this span by `factor`, and rounds to the nearest nanosecond.
     pub fn scaled(self, factor: f64) -> Self {
-        Self((self.0 as f64 * factor).round() as i64)
+        // This gives the same result as `f64::round`, which on x86-64 is a call into the maths library. Every packet and
+        // tick of a simulation comes through here several times.
+        let product = self.0 as f64 * factor;
+        Self((product + 0.5_f64.next_down().copysign(product)) as i64)
     }
 
     /// Returns this span as a fraction of `whole`, or `None` if `whole` is not positive.
@@ -149,5 +152,21 @@ impl fmt::Display for Span {
         let nanos = self.0.unsigned_abs();
         let digits = format!("{}.{:06}", nanos / 1_000_000, nanos % 1_000_000);
         write!(out, "{sign}{}ms", digits.trim_end_matches('0').trim_end_matches('.'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn scaling_rounds_to_the_nearest_nanosecond(
+            ns in prop_oneof![-9..9_i64, any::<i64>()],
+            factor in prop_oneof![Just(0.5), Just(0.5_f64.next_down()), -3.0..3.0, any::<f64>()],
+        ) {
+            prop_assert_eq!(Span(ns).scaled(factor).0, (ns as f64 * factor).round() as i64);
+        }
     }
 }

@@ -330,7 +330,8 @@ impl<G: Game> Match<G> {
     /// Call this once a frame, or more often.
     ///
     /// `clock` returns the current time, and is read again after each tick to measure the tick's cost. `send` is called
-    /// with the receiving player's number and a datagram of under 1,200 bytes.
+    /// with the receiving player's number and a datagram of under 1,200 bytes, unless the profile raises
+    /// `datagram_bytes`.
     pub fn update(&mut self, clock: impl Fn() -> Duration, mut send: impl FnMut(usize, &[u8])) -> u64 {
         let origin = *self.origin.get_or_insert_with(&clock);
         let last_update = self.now;
@@ -345,7 +346,7 @@ impl<G: Game> Match<G> {
             self.peer.handle_wake(clock);
             while let Some(to) = self.peer.poll_send(clock(), &mut self.datagram) {
                 send(to.0, &self.datagram);
-                let departed = |number| Kind::Departed { other: to, number, added_ns: Span::ZERO };
+                let departed = |number| Kind::departed(to, number, Span::ZERO, self.datagram.len());
                 Self::record_datagram(&mut self.recorder, &self.settings, self.now, &self.datagram, departed);
             }
             is_frame_over = self.peer.awaits_callback();

@@ -27,6 +27,9 @@ const HASHES_KEPT: usize = 2_048;
 const MAX_BYTES_IN_FLIGHT: usize = 128 << 20;
 /// The memory that a packet in flight is assumed to take beyond its payload.
 const PACKET_OVERHEAD_BYTES: usize = 96;
+const MAX_SPARE_BUFFERS: usize = 64;
+/// The size of the buffers that are used again. Most packets fit in one, and a larger packet gets a buffer of its own.
+const SPARE_BUFFER_BYTES: usize = 64;
 
 /// Runs `profile` in virtual time, and returns the summary of the run.
 ///
@@ -53,13 +56,18 @@ pub fn simulate(profile: &Profile) -> Summary {
 /// Simulates `profile`, or returns `None` soon after `is_cancelled` returns true.
 ///
 /// This is for commands that simulate many runs. Unlike [`simulate`], it leaves a failure of the game recorded in the
-/// profile's `games`, where the command can find it.
+/// profile's `games`, where the command can find it. It also records no single packets.
 pub fn simulate_cancellable(profile: Profile, is_cancelled: impl Fn() -> bool) -> Option<Summary> {
+    simulate_unless(profile, &|_| is_cancelled())
+}
+
+/// Does as [`simulate_cancellable`], but `gives_up` is shown the analysis of the run so far.
+pub fn simulate_unless(profile: Profile, gives_up: &dyn Fn(&Analysis) -> bool) -> Option<Summary> {
     let mut analysis = Analysis::new(header(profile));
     let mut was_cancelled = false;
-    let reason = Sim::new(analysis.header()).run(|event| {
+    let reason = Sim::new(analysis.header()).without_packets().run(|event| {
         analysis.add(event);
-        was_cancelled |= event.seq.is_multiple_of(1_024) && is_cancelled();
+        was_cancelled |= event.seq.is_multiple_of(256) && gives_up(&analysis);
         if was_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     analysis.end(reason);
@@ -69,9 +77,7 @@ pub fn simulate_cancellable(profile: Profile, is_cancelled: impl Fn() -> bool) -
 /// Simulates the run that the header of `analysis` describes, and returns `analysis` with all the run's events added.
 /// It must have no events yet.
 pub fn analyse(mut analysis: Analysis) -> Analysis {
-    let sim = Sim::new(analysis.header());
-    let sim = if analysis.packet_log().is_some() { sim.with_packets() } else { sim };
-    let reason = sim.run(|event| {
+    let reason = Sim::new(analysis.header()).run(|event| {
         analysis.add(event);
         ControlFlow::Continue(())
     });
@@ -143,6 +149,8 @@ pub struct Sim {
     end: Time,
     /// The buffer that peers write outgoing packets to.
     buffer: Vec<u8>,
+    /// The buffers of a few packets that have been delivered, for later packets to use.
+    spare_buffers: Vec<Vec<u8>>,
     /// The hash of each recent tick, from the first peer that ran it. Indexed by tick modulo the length.
     hashes: Vec<Option<(Tick, Hash)>>,
 }
@@ -159,18 +167,19 @@ impl Sim {
             in_flight: BinaryHeap::new(),
             bytes_in_flight: 0,
             sent: 0,
-            records_packets: false,
+            records_packets: true,
             now: Time::ZERO,
             end: Time::after_start(profile.duration.unwrap_or(DEFAULT_DURATION)),
             buffer: Vec::new(),
+            spare_buffers: Vec::new(),
             hashes: vec![None; HASHES_KEPT],
         }
     }
 
-    /// Makes the run also have an event for each packet's departure and arrival. They change no figure of the summary
-    /// and cost time, so they are only for a run that is saved or plotted.
-    pub fn with_packets(self) -> Self {
-        Self { records_packets: true, ..self }
+    /// Leaves out the events for each packet's departure and arrival, which saves time. The summary then has no one-way
+    /// delays, and of the diagnoses of a link only that of its MTU.
+    pub fn without_packets(self) -> Self {
+        Self { records_packets: false, ..self }
     }
 
     /// Runs the simulation, passes every event to `sink`, and returns why the run ended. `sink` can stop the run early
@@ -191,7 +200,10 @@ impl Sim {
         }
         // Deliver the packets that are still in flight, so that they are not counted as lost.
         while let Some(Reverse(message)) = self.in_flight.pop() {
-            if matches!(message.content, Content::Packet(..)) {
+            // A stream also holds what an outage has kept back, and that has not arrived.
+            let longest_delay = self.network.impairment(message.from, message.to).longest_delay();
+            let is_held_up = self.in_order && message.arrives > end + longest_delay;
+            if matches!(message.content, Content::Packet(..)) && !is_held_up {
                 self.deliver(message);
             }
         }
@@ -214,14 +226,14 @@ impl Sim {
             return None;
         }
         self.now = next;
-        let id = if arrival <= next {
-            let Reverse(message) = self.in_flight.pop()?;
-            self.deliver(message)
-        } else {
-            self.nodes[first_due].wake(next);
-            first_due
-        };
-        self.send(id);
+        let message = if arrival <= next { self.in_flight.pop() } else { None };
+        let id = message.as_ref().map_or(first_due, |Reverse(message)| message.to);
+        let local_now = self.nodes[id].local_time(next);
+        match message {
+            Some(Reverse(message)) => self.deliver(message),
+            None => self.nodes[id].wake(next, local_now),
+        }
+        self.send(id, local_now);
         self.nodes[id].schedule_wake(next);
         Some(id)
     }
@@ -242,19 +254,23 @@ impl Sim {
     fn post_written(&mut self, messages: Vec<(Time, Written)>) {
         for (arrives, Written { at, from, to, number, payload }) in messages {
             self.post(arrives - self.now, from, to, Content::Packet(payload, number));
-            self.record_departure(at, from, Kind::Departed { other: to, number, added_ns: arrives - at });
+            self.record_departure(
+                self.nodes[from].local_time(at),
+                from,
+                Kind::Departed { other: to, number, added_ns: arrives - at, bytes: None },
+            );
         }
     }
 
-    fn record_departure(&mut self, time: Time, from: PeerId, departed: Kind) {
-        if self.records_packets {
-            let node = &mut self.nodes[from];
-            node.peer.handle_event(node.local_time(time), departed);
+    /// Adds a packet's departure to the events of its sender, whose clock showed `local_time` then.
+    fn record_departure(&mut self, local_time: Time, from: PeerId, departed: Kind) {
+        if self.records_packets || matches!(departed, Kind::TooLarge { .. }) {
+            self.nodes[from].peer.handle_event(local_time, departed);
         }
     }
 
-    /// Hands a message to its receiver, and returns the receiver's id.
-    fn deliver(&mut self, message: InFlight) -> PeerId {
+    /// Hands a message to its receiver.
+    fn deliver(&mut self, message: InFlight) {
         self.bytes_in_flight -= message.content.bytes();
         let node = &mut self.nodes[message.to];
         let arrived = node.local_time(message.arrives);
@@ -265,16 +281,17 @@ impl Sim {
                     node.peer
                         .handle_event(arrived, Kind::Arrived { other: message.from, number, waited: false });
                 }
+                if payload.capacity() == SPARE_BUFFER_BYTES && self.spare_buffers.len() < MAX_SPARE_BUFFERS {
+                    self.spare_buffers.push(payload);
+                }
             }
             Content::Goodbye(reason) => node.peer.handle_departure(arrived, message.from, reason),
         }
-        message.to
     }
 
-    /// Puts the outgoing packets of the peer `from` on the network. Once that peer's run has ended, also sends notice
+    /// Puts the outgoing packets of the peer `from`, whose clock shows `local_now`, on the network. Once that peer's run has ended, also sends notice
     /// of that to the peers that it talks to directly.
-    fn send(&mut self, from: PeerId) {
-        let local_now = self.nodes[from].local_time(self.now);
+    fn send(&mut self, from: PeerId, local_now: Time) {
         while let Some(to) = self.nodes[from].peer.poll_send(local_now, &mut self.buffer) {
             let number = self.nodes[from].packets_sent[to];
             self.nodes[from].packets_sent[to] += 1;
@@ -285,8 +302,8 @@ impl Sim {
                 let deliver = |arrives, message| delivered.push((arrives, message));
                 tcp.send(self.now, (from, to), (message, bytes), &mut self.network, deliver);
                 self.post_written(delivered);
-            } else if let Some(added_ns) = self.carry(from, to, number) {
-                self.record_departure(self.now, from, Kind::Departed { other: to, number, added_ns });
+            } else if let Some(departure) = self.carry(from, to, number) {
+                self.record_departure(local_now, from, departure);
             }
         }
         if let Some(reason) = self.nodes[from].peer.ended()
@@ -299,20 +316,35 @@ impl Sim {
         }
     }
 
-    /// Puts the packet in `buffer` on the link, and returns how long it will take. Returns `None` if it is lost.
-    fn carry(&mut self, from: PeerId, to: PeerId, number: u64) -> Option<Span> {
+    /// Puts the packet in `buffer` on the link, and returns the event that records this. A packet that is lost has none,
+    /// unless it was too large.
+    fn carry(&mut self, from: PeerId, to: PeerId, number: u64) -> Option<Kind> {
         let bytes = self.buffer.len() + ENVELOPE_BYTES;
         if self.in_order {
             let delay = self.network.carry_in_order(self.now, from, to, bytes) - self.now;
             self.post(delay, from, to, Content::Packet(self.buffer.clone(), number));
-            return Some(delay);
+            return Some(Kind::Departed { other: to, number, added_ns: delay, bytes: None });
+        }
+        if self.network.is_too_large(self.now, from, to, bytes) {
+            return Some(Kind::TooLarge { other: to, number, bytes: bytes as u32 });
         }
         let has_space = self.bytes_in_flight < MAX_BYTES_IN_FLIGHT;
         let delays = self.network.carry(self.now, from, to, bytes).filter(move |_| has_space);
         for delay in delays.clone() {
-            self.post(delay, from, to, Content::Packet(self.buffer.clone(), number));
+            let payload = self.copy_of_buffer();
+            self.post(delay, from, to, Content::Packet(payload, number));
         }
-        delays.min()
+        delays.min().map(|delay| Kind::departed(to, number, delay, bytes))
+    }
+
+    fn copy_of_buffer(&mut self) -> Vec<u8> {
+        if self.buffer.len() > SPARE_BUFFER_BYTES {
+            return self.buffer.clone();
+        }
+        let mut copy = self.spare_buffers.pop().unwrap_or_else(|| Vec::with_capacity(SPARE_BUFFER_BYTES));
+        copy.clear();
+        copy.extend_from_slice(&self.buffer);
+        copy
     }
 
     /// Schedules a message to arrive after `delay`.

@@ -22,6 +22,8 @@ pub struct Node {
     pub said_goodbye: bool,
     /// When the peer asked to wake, in true time. It is `Time::NEVER` from a wake-up until the next one is scheduled.
     requested: Time,
+    /// The peer's latest deadline, on its own clock and in true time. Most arrivals leave it as it is.
+    last_deadline: (Time, Time),
     /// How much the device's clock runs fast or slow, compared with true time.
     skew: Skew,
     /// The timing that was observed on a real device, which the simulation plays back.
@@ -42,6 +44,7 @@ impl Node {
             packets_sent: [0; MAX_PEERS],
             said_goodbye: false,
             requested: Time::NEVER,
+            last_deadline: (Time::NEVER, Time::NEVER),
             skew: profile.skew(id),
             observed,
             seed: profile.seed,
@@ -61,9 +64,8 @@ impl Node {
         trace.as_ref().and_then(|trace| trace.at(self.seed, time)).unwrap_or_default()
     }
 
-    /// Wakes the peer at the true time `now`.
-    pub fn wake(&mut self, now: Time) {
-        let local_now = self.local_time(now);
+    /// Wakes the peer at the true time `now`, when its clock shows `local_now`.
+    pub fn wake(&mut self, now: Time, local_now: Time) {
         let work = self.sample(&self.observed.work, now);
         // The peer reads the clock once as it wakes, and again after each tick. Each later reading includes one more tick's work.
         let spent = Cell::new(Span::ZERO);
@@ -75,7 +77,11 @@ impl Node {
     pub fn schedule_wake(&mut self, now: Time) {
         // If the peer is already late in waking, an arrival does not change when it wakes.
         if self.requested > now {
-            self.requested = self.skew.reaches(self.peer.poll_deadline());
+            let deadline = self.peer.poll_deadline();
+            if deadline != self.last_deadline.0 {
+                self.last_deadline = (deadline, self.skew.reaches(deadline));
+            }
+            self.requested = self.last_deadline.1;
             self.deadline =
                 if self.requested > now { self.actual_wake_time(self.requested) } else { self.requested };
         }

@@ -1,7 +1,7 @@
 //! A client's side of its link to the server: it sends commands until they are acknowledged, and collects ticks.
 
 use super::in_order::InOrder;
-use super::link::{Arrival, Link, put};
+use super::link::{Arrival, Draft, Link};
 use super::runner::Entry;
 use super::wire::Item;
 use crate::engine::protocol::checks::Checks;
@@ -127,19 +127,19 @@ impl ClientLink {
         self.packets_left > 0
     }
 
-    pub fn write_packet(&mut self, now: Time, checks: &Checks, out: &mut Vec<u8>) {
+    pub fn write_packet(&mut self, now: Time, checks: &Checks, out: &mut Draft<'_>) {
         self.link.begin_packet(now, self.incoming.have(), checks, out);
         if let Some(until) = self.incoming.missing_until() {
-            put(out, Item::Missing { until });
+            out.put(Item::Missing { until });
         }
         let position = self.link.acknowledged + self.already_sent as u64;
-        if self.already_sent < self.unacknowledged.len() && put(out, Item::From { position }) {
+        if self.already_sent < self.unacknowledged.len() && out.put(Item::From { position }) {
             let items = self.unacknowledged.range(self.already_sent..).filter_map(Unacknowledged::to_item);
-            self.already_sent += items.take_while(|&item| put(out, item)).count();
+            self.already_sent += items.take_while(|&item| out.put(item)).count();
         }
         let is_done = self.already_sent == self.unacknowledged.len();
         self.packets_left = if is_done { 0 } else { self.packets_left - 1 };
-        self.link.end_packet(now, out);
+        self.link.end_packet(now, out.bytes);
     }
 
     /// Takes a packet from the server. The error says why it was refused.

@@ -3,7 +3,7 @@
 
 use super::client_link::ClientLink;
 use super::frames::Frames;
-use super::link::{Arrival, Link};
+use super::link::{Arrival, Draft, Link};
 use super::playout::{NextTick, Playout, Step};
 use super::runner::{Entry, Runner};
 use crate::engine::protocol::checks::Mismatch;
@@ -294,7 +294,8 @@ impl<G: Rules> MainLoop<G> for ClientLoop {
         if now < stepper.free_at || !self.server.has_packet() {
             return None;
         }
-        self.server.write_packet(now, &self.runner.checks, out);
+        let mut packet = Draft { bytes: out, limit: self.runner.settings.payload_bytes() };
+        self.server.write_packet(now, &self.runner.checks, &mut packet);
         Some(HOST)
     }
 

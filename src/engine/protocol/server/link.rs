@@ -6,7 +6,7 @@ use crate::engine::protocol::checks::{Checks, Mismatch, SentCheck};
 use crate::engine::protocol::echoes::Echoes;
 use crate::engine::protocol::main_loop::Reception;
 use crate::engine::protocol::traffic::report_link;
-use crate::engine::transport::{self, Arrivals, MAX_PAYLOAD, envelope_bytes};
+use crate::engine::transport::{self, Arrivals, envelope_bytes};
 use crate::model::event::{Hash, Kind, Log};
 use crate::model::settings::Transport;
 use crate::model::units::{HOST, PeerId, Span, Time};
@@ -36,9 +36,18 @@ pub struct Link {
     bytes_sent: u64,
 }
 
-/// Appends `item` to a packet, and returns whether it fitted.
-pub fn put(out: &mut Vec<u8>, item: Item<'_>) -> bool {
-    transport::put(out, MAX_PAYLOAD, &item)
+/// A packet that is being written.
+pub struct Draft<'a> {
+    pub bytes: &'a mut Vec<u8>,
+    /// The most bytes that the packet may have.
+    pub limit: usize,
+}
+
+impl Draft<'_> {
+    /// Appends `item`, and returns whether it fitted.
+    pub fn put(&mut self, item: Item<'_>) -> bool {
+        transport::put_entry(self.bytes, self.limit, &item)
+    }
 }
 
 impl Link {
@@ -143,13 +152,13 @@ impl Link {
 
     /// Begins a packet in `out`, with the items that both ends send. `have` is the position up to which this end has
     /// everything of the other's sequence.
-    pub fn begin_packet(&mut self, now: Time, have: u64, checks: &Checks, out: &mut Vec<u8>) {
+    pub fn begin_packet(&mut self, now: Time, have: u64, checks: &Checks, out: &mut Draft<'_>) {
         let number = self.echoes.next_number();
-        out.clear();
-        transport::put(out, MAX_PAYLOAD, &Head { number });
-        put(out, Item::Have { position: have });
+        out.bytes.clear();
+        transport::put(out.bytes, out.limit, &Head { number });
+        out.put(Item::Have { position: have });
         if let Some(Mismatch { from, to }) = checks.mismatch {
-            put(out, Item::Mismatch { from, to });
+            out.put(Item::Mismatch { from, to });
         }
         if let Some((tick, hash)) = checks.newest() {
             self.check.take_if(|sent| sent.tick != tick);
@@ -158,11 +167,13 @@ impl Link {
             if !sent.has_arrived {
                 sent.mark_sent_in(number);
                 sent.has_arrived = self.transport.is_reliable();
-                put(out, Item::Check { tick, hash: (hash.0 as u32).to_le_bytes() });
+                out.put(Item::Check { tick, hash: (hash.0 as u32).to_le_bytes() });
             }
         }
+        // Echoes get at most half of a packet, so that they cannot crowd out the ticks and commands.
         for (echoed, held_us) in self.echoes.take(now) {
-            put(out, Item::Echo { behind: number.wrapping_sub(echoed) as i64, held_us });
+            let echo = Item::Echo { behind: number.wrapping_sub(echoed) as i64, held_us };
+            transport::put(out.bytes, out.limit / 2, &echo);
         }
     }
 

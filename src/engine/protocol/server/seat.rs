@@ -1,7 +1,7 @@
 //! The server's side of the link to one client: it takes the client's commands, and chooses which ticks to send.
 
 use super::in_order::InOrder;
-use super::link::{Arrival, Link, put};
+use super::link::{Arrival, Draft, Link};
 use super::runner::{Entry, MAX_WAITING_COMMANDS};
 use super::tick_log::TickLog;
 use super::wire::Item;
@@ -169,13 +169,13 @@ impl Seat {
         ticks: &TickLog,
         game_time: Span,
         checks: &Checks,
-        out: &mut Vec<u8>,
+        out: &mut Draft<'_>,
     ) {
         self.link.begin_packet(now, self.incoming.have(), checks, out);
-        put(out, Item::Clock { sealed: ticks.sealed(), game_time_us: game_time.as_micros() as u64 });
+        out.put(Item::Clock { sealed: ticks.sealed(), game_time_us: game_time.as_micros() as u64 });
         // The client issues nothing until it has heard this, so its first command shows that it has.
         if self.earlier_commands > 0 && self.commands_taken == self.earlier_commands {
-            put(out, Item::Earlier { commands: self.earlier_commands });
+            out.put(Item::Earlier { commands: self.earlier_commands });
         }
         ticks.write(&mut self.newest, out);
         if self.newest.is_empty() && self.is_answering() {
@@ -183,6 +183,6 @@ impl Seat {
             ticks.write(&mut self.requested, out);
         }
         self.is_packet_due = false;
-        self.link.end_packet(now, out);
+        self.link.end_packet(now, out.bytes);
     }
 }

@@ -2,7 +2,7 @@
 //! the referee for the clients' state hashes. It never stalls, and after a hitch it seals the overdue ticks at once.
 
 use super::frames::Frames;
-use super::link::{Arrival, Link};
+use super::link::{Arrival, Draft, Link};
 use super::runner::{Entry, Runner};
 use super::seat::Seat;
 use super::tick_log::{MAX_LOG_BYTES, TickLog};
@@ -198,7 +198,8 @@ impl<G: Rules> MainLoop<G> for ServerLoop {
             return None;
         }
         let seat = self.seats.iter_mut().find(|seat| seat.has_packet())?;
-        seat.write_packet(now, &self.ticks, self.sealed_game_time, &self.runner.checks, out);
+        let mut packet = Draft { bytes: out, limit: self.runner.settings.payload_bytes() };
+        seat.write_packet(now, &self.ticks, self.sealed_game_time, &self.runner.checks, &mut packet);
         Some(seat.link.other)
     }
 

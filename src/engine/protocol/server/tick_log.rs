@@ -2,7 +2,7 @@
 //!
 //! All clients share one log, so an absent client costs the server no memory of its own.
 
-use super::link::put;
+use super::link::Draft;
 use super::runner::Entry;
 use super::wire::Item;
 use crate::model::units::Tick;
@@ -155,9 +155,9 @@ impl TickLog {
     }
 
     /// Appends as much of `range` as fits to the packet in `out`, and moves the range's start past what was written.
-    pub fn write(&self, range: &mut Range<u64>, out: &mut Vec<u8>) {
+    pub fn write(&self, range: &mut Range<u64>, out: &mut Draft<'_>) {
         range.start = range.start.max(self.sendable.start);
-        if range.is_empty() || !put(out, Item::From { position: range.start }) {
+        if range.is_empty() || !out.put(Item::From { position: range.start }) {
             return;
         }
         let mut index = self.first_index(|logged| logged.position < range.start);
@@ -173,7 +173,7 @@ impl TickLog {
                     Item::Seal { ticks: (end - range.start).try_into().unwrap_or(u32::MAX) }
                 }
             };
-            if !put(out, item) {
+            if !out.put(item) {
                 return;
             }
             range.start += item.length();

@@ -11,6 +11,8 @@ use crate::model::units::{HOST, PeerId, Span, Time};
 
 /// The largest counter that a datagram may carry. No real run gets near it, and the sum of two cannot overflow.
 const MAX_COUNT: u64 = 1 << 60;
+/// How many of a datagram's items are decoded only once.
+const ITEMS_KEPT: usize = 12;
 
 /// Who sent a datagram, and when it arrived.
 #[derive(Clone, Copy)]
@@ -30,7 +32,17 @@ impl Strict {
         else {
             return Reception::Ignored;
         };
-        let Some((head, items)) = wire::read(payload) else { return Reception::Malformed };
+        let Some((head, mut rest)) = wire::read(payload) else { return Reception::Malformed };
+        // The items are needed twice. Most datagrams have so few that all of them can be kept after one decoding.
+        let mut first = [None; ITEMS_KEPT];
+        let mut count = 0;
+        while count < ITEMS_KEPT
+            && let Some(item) = rest.next()
+        {
+            first[count] = item;
+            count += 1;
+        }
+        let items = first[..count].iter().copied().chain(rest);
         if head.number.max(head.position_us) > MAX_COUNT || !self.is_well_formed(arrival.from, items.clone())
         {
             return Reception::Malformed;

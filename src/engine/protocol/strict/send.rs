@@ -46,8 +46,9 @@ impl Strict {
         let work =
             self.present().filter(|other| other.id != to).fold(own_work, |most, other| most.max(other.work));
         let number = self.neighbours[index].echoes.next_number();
-        transport::put(out, MAX_PAYLOAD, &Head { number, position_us: position.as_micros().max(0) as u64 });
-        let mut put = |item: Item<'_>| transport::put(out, MAX_PAYLOAD, &item);
+        let limit = self.settings.payload_bytes();
+        transport::put(out, limit, &Head { number, position_us: position.as_micros().max(0) as u64 });
+        let mut put = |item: Item<'_>| transport::put(out, limit, &item);
 
         for (issuer, stream) in self.streams.iter().with_peer_ids() {
             if !self.passes(issuer, to) && stream.count() > self.neighbours[index].settled[issuer] {
@@ -91,8 +92,13 @@ impl Strict {
                 put(Item::Check { tick, hash: (hash.0 as u32).to_le_bytes() });
             }
         }
+        // Echoes get at most half of a datagram, so that they cannot crowd out the commands.
         for (echoed, held_us) in other.echoes.take(now) {
-            put(Item::Echo { behind: number.wrapping_sub(echoed) as i64, held_us });
+            transport::put(
+                out,
+                limit / 2,
+                &Item::Echo { behind: number.wrapping_sub(echoed) as i64, held_us },
+            );
         }
     }
 
@@ -100,6 +106,7 @@ impl Strict {
     /// acknowledged, oldest first. Returns whether all of them fitted.
     fn write_streams(&mut self, index: usize, out: &mut Vec<u8>) -> bool {
         let to = self.neighbours[index].id;
+        let payload_bytes = self.settings.payload_bytes();
         for issuer in PeerId::all(self.streams.len()).skip(self.neighbours[index].outgoing.issuer.0) {
             if !self.passes(issuer, to) {
                 continue;
@@ -110,18 +117,18 @@ impl Strict {
             if other.acked[issuer] == stream.count() {
                 let quiet =
                     Item::Quiet { issuer: issuer.0 as u8, count: stream.count(), sealed: stream.sealed() };
-                if !stream.has_ended() && !transport::put(out, MAX_PAYLOAD, &quiet) {
+                if !stream.has_ended() && !transport::put(out, payload_bytes, &quiet) {
                     return false;
                 }
                 continue;
             }
             let next = &mut other.outgoing.next_entry[issuer];
             *next = other.acked[issuer].max(*next);
-            let limit = MAX_PAYLOAD - MARKER_BYTES;
+            let limit = payload_bytes - MARKER_BYTES;
             if !transport::put(out, limit, &Item::Stream { issuer: issuer.0 as u8, first: *next }) {
                 return false;
             }
-            while stream.get(*next).is_some_and(|entry| transport::put(out, limit, &entry.to_item())) {
+            while stream.get(*next).is_some_and(|entry| transport::put_entry(out, limit, &entry.to_item())) {
                 *next += 1;
             }
             let left_out = stream.get(*next);

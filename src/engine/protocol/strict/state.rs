@@ -20,6 +20,10 @@ const DEDICATED_HOSTS_LEAD: Span = Span::secs(2);
 pub struct Strict {
     pub(super) me: PeerId,
     pub(super) settings: Settings,
+    /// The time between sends under `settings`. It is kept because every wake-up and every datagram needs it.
+    send_period: Span,
+    /// How long a neighbour may be silent under `settings`.
+    timeout: Span,
     /// Each peer's stream of commands, this peer's included, indexed by issuer.
     pub(super) streams: Vec<CommandStream>,
     pub(super) neighbours: Vec<Neighbour>,
@@ -55,6 +59,8 @@ impl Strict {
         Self {
             me,
             settings,
+            send_period: send_period(&settings),
+            timeout: timeout(&settings),
             streams: starts.iter().map(|_| CommandStream::new(settings.delay_ticks.into())).collect(),
             neighbours: PeerId::all(starts.len())
                 .filter(|&id| (id == HOST) != (me == HOST))
@@ -78,6 +84,8 @@ impl Strict {
     /// Applies a change of settings. Call this after the tick that carried the change, and before the next tick.
     pub fn apply(&mut self, change: &Change) {
         self.settings.apply(change);
+        self.send_period = send_period(&self.settings);
+        self.timeout = timeout(&self.settings);
         self.delay_change_pending &= !change.is_automatic();
         if !self.settings.auto_delay {
             self.auto.forget();
@@ -135,7 +143,7 @@ impl Strict {
 
     /// The time between sends. It is at most a second however long a tick is, so that the peer is known to be alive.
     pub fn send_period(&self) -> Span {
-        send_period(&self.settings)
+        self.send_period
     }
 
     /// How many of this peer's own commands and changes of settings are still held, because they have yet to run or be
@@ -329,7 +337,7 @@ impl Strict {
     /// The earliest time at which a neighbour's silence becomes a pause or a timeout, for `watch_silence` to notice.
     pub fn silence_deadline(&self) -> Time {
         let pause = self.pause_after();
-        let timeout = timeout(&self.settings);
+        let timeout = self.timeout;
         let deadline =
             |other: &Neighbour| other.last_heard + if other.paused { timeout } else { pause.min(timeout) };
         self.present().map(deadline).min().unwrap_or(Time::NEVER)
@@ -338,14 +346,19 @@ impl Strict {
     /// Records a pause for each neighbour that has newly fallen silent, and returns one that has timed out, if any.
     pub fn watch_silence(&mut self, now: Time, log: &mut Log) -> Option<PeerId> {
         let pause = self.pause_after();
-        let timeout = timeout(&self.settings);
+        let timeout = self.timeout;
+        let mut timed_out = None;
         for other in self.neighbours.iter_mut().filter(|other| !other.gone) {
-            if !other.paused && now - other.last_heard >= pause {
+            let silence = now - other.last_heard;
+            if !other.paused && silence >= pause {
                 other.paused = true;
                 log.push_back((now, Kind::Pause { other: other.id }));
             }
+            if silence >= timeout {
+                timed_out.get_or_insert(other.id);
+            }
         }
-        self.present().find(|other| now - other.last_heard >= timeout).map(|other| other.id)
+        timed_out
     }
 
     /// Extends the timeouts by `span`, a time in which this process did not run and so could not have heard anyone.

@@ -2,7 +2,7 @@
 //!
 //! An error says only what is wrong with the text. The caller adds where the text came from, and what is allowed.
 
-use crate::model::units::{Interval, Share, Span};
+use crate::model::units::{Interval, Rate, Share, Span};
 
 /// Why a text could not be parsed as a quantity. The message is written to be printed after the text, as in `"15" has
 /// no unit`.
@@ -22,6 +22,8 @@ pub enum QuantityError {
     NotATime,
     #[error("is out of range")]
     NegativeShare,
+    #[error("is not a rate in bits a second")]
+    NotARate,
     #[error("has no % sign")]
     MissingPercentSign,
 }
@@ -79,6 +81,25 @@ pub fn parse_interval(text: &str) -> Result<Interval, QuantityError> {
     }
 }
 
+/// Parses a link's rate, such as `256kbit/s` or `2 Mbps`, or `none` for no limit. A unit such as `kb/s` is refused,
+/// since people write it for both bits and bytes.
+pub fn parse_rate(text: &str) -> Result<Rate, QuantityError> {
+    if text.trim().eq_ignore_ascii_case("none") {
+        return Ok(Rate::Unlimited);
+    }
+    let (number, unit) = number_and_unit(text)?;
+    let kbit = match unit.trim_end_matches("/s") {
+        "" => return Err(QuantityError::MissingUnit),
+        _ if text.contains("Bps") => return Err(QuantityError::NotARate),
+        "bit" | "bps" => number / 1e3,
+        "kbit" | "kbps" => number,
+        "mbit" | "mbps" => number * 1e3,
+        "gbit" | "gbps" => number * 1e6,
+        _ => return Err(QuantityError::NotARate),
+    };
+    Some(Rate::from_kbit(kbit)).filter(|&rate| rate != Rate::Unlimited).ok_or(QuantityError::NotARate)
+}
+
 /// Parses a percentage, such as `1.5%`. Only zero may be written without the % sign.
 pub fn share(text: &str) -> Result<Share, QuantityError> {
     match number_and_unit(text)? {
@@ -112,6 +133,17 @@ mod tests {
         }
         assert_eq!(share("0.5"), Err(QuantityError::MissingPercentSign));
         assert_eq!(share("-1%"), Err(QuantityError::NegativeShare));
+    }
+
+    #[test]
+    fn a_links_rate_is_in_bits_and_never_in_bytes() {
+        for text in ["1500kbit/s", "1,5 Mbit/s", "1.5Mbps", "1500 kbit", "1500000bps"] {
+            assert_eq!(parse_rate(text).unwrap().to_string(), "1.5Mbit/s", "{text}");
+        }
+        assert_eq!(parse_rate("None"), Ok(Rate::Unlimited));
+        for text in ["256", "32kB/s", "32kb/s", "32KBps", "0kbit/s", "-1kbit/s", "fast"] {
+            assert!(parse_rate(text).is_err(), "{text}");
+        }
     }
 
     #[test]

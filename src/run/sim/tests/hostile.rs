@@ -63,8 +63,10 @@ fn settings((protocol, _): Stack) -> BoxedStrategy<String> {
 }
 
 fn link() -> impl Strategy<Value = String> {
-    (0..150, 0..200, 0..60, 1..8, 0..30).prop_map(|(delay, jitter, loss, burst, duplicates)| {
-        format!("{{delay='{delay}ms', jitter='{jitter}ms', loss='{loss}%', burst={burst}, duplicates='{duplicates}%'}}")
+    let faults =
+        ["", "", ", rate='200kbit/s', queue='300ms'", ", hold={every='500ms', for='120ms'}", ", mtu=600"];
+    (0..150, 0..200, 0..60, 1..8, 0..30, select(faults.to_vec())).prop_map(|(delay, jitter, loss, burst, duplicates, fault)| {
+        format!("{{delay='{delay}ms', jitter='{jitter}ms', loss='{loss}%', burst={burst}, duplicates='{duplicates}%'{fault}}}")
     })
 }
 
@@ -88,7 +90,7 @@ fn hostile(stack @ (protocol, transport): Stack) -> impl Strategy<Value = (usize
     (count, prop::bool::weighted(0.7)).prop_flat_map(move |(peers, host_plays)| {
         let lists = (prop::collection::vec(peer(), peers), prop::collection::vec(event(stack, peers), 0..8));
         (any::<u32>(), settings(stack), link(), lists).prop_map(move |(seed, settings, link, (list, mut events))| {
-            events.push(format!("{{at='{CALM}s', kind='set', link={{delay='5ms', jitter='0s', loss='0%'}}}}"));
+            events.push(format!("{{at='{CALM}s', kind='set', link={{delay='5ms', jitter='0s', loss='0%', rate='none', hold='none', mtu='none'}}}}"));
             let (list, events) = (list.join(","), events.join(","));
             let keys = format!(
                 "seed={seed} \n duration={seconds}s \n settings={settings} \n link={link} \n peer=[{list}] \n event=[{events}]

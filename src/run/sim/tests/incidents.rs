@@ -20,7 +20,7 @@ fn only_incident(keys: &str) -> Incident {
 /// Counts the packets that the simulated link dropped, and those that it held for longer than `late_after`.
 fn truly_lost_and_late(keys: &str, late_after: Span) -> (u64, u64) {
     let (mut sent, mut departed, mut late) = (std::collections::BTreeMap::new(), 0, 0);
-    Sim::new(&header(profile(&format!("{LINK} \n {keys}")))).with_packets().run(|event| {
+    Sim::new(&header(profile(&format!("{LINK} \n {keys}")))).run(|event| {
         match event.kind {
             Kind::Sent { other, packets, .. } => drop(sent.insert((event.peer, other), packets)),
             Kind::Departed { added_ns, .. } => {
@@ -120,7 +120,7 @@ fn an_outage_that_outlasts_the_run_is_an_incident_that_no_delay_would_have_cover
 fn a_capture_without_single_packets_gives_a_bound_on_the_loss() {
     let keys = "event=[{at='10005ms', for='500ms', kind='outage', peer='b'}]";
     let mut analysis = Analysis::with_plots(header(profile(&format!("{LINK} \n {keys}"))));
-    let reason = Sim::new(analysis.header()).run(|event| {
+    let reason = Sim::new(analysis.header()).without_packets().run(|event| {
         analysis.add(event);
         ControlFlow::Continue(())
     });
@@ -253,7 +253,7 @@ fn a_list_that_is_updated_during_the_run_ends_with_the_same_incidents() {
         event=[{at='10s', for='8s', kind='outage', peer='b'}, {at='30s', for='1s', kind='freeze', peer='c'}]";
     let mut analysis = Analysis::with_plots(header(profile(&format!("{LINK} \n {keys}"))));
     let mut list = crate::analysis::IncidentList::default();
-    let reason = Sim::new(analysis.header()).with_packets().run(|event| {
+    let reason = Sim::new(analysis.header()).run(|event| {
         analysis.add(event);
         if event.seq.is_multiple_of(400) {
             list.update(&analysis);

@@ -9,6 +9,7 @@ mod drift;
 mod figures;
 mod hostile;
 mod incidents;
+mod links;
 mod native;
 mod netcode;
 mod pacing;
