@@ -39,11 +39,13 @@ pub struct CommonClock {
     best: Option<Sample>,
     /// The offset that was in use when the best sample was chosen. The offset slews from there to that sample's.
     blending_from: Span,
+    /// The time that was converted last, with and without the skew. Several events in a row often have the same time.
+    latest: (Time, Time),
 }
 
 impl CommonClock {
     pub fn new(skew: Skew) -> Self {
-        Self { skew, best: None, blending_from: Span::ZERO }
+        Self { skew, best: None, blending_from: Span::ZERO, latest: (Time::NEVER, Time::NEVER) }
     }
 
     /// Adds a measurement that the common clock showed `common` when the peer's clock showed `own`. `round_trip` is how
@@ -66,23 +68,30 @@ impl CommonClock {
         self.best = Some(sample);
     }
 
+    fn without_skew(&mut self, own: Time) -> Time {
+        if own != self.latest.0 {
+            self.latest = (own, self.skew.reaches(own));
+        }
+        self.latest.1
+    }
+
     fn offset_at(&self, time: Time) -> Span {
-        self.best.map_or(Span::ZERO, |best| {
+        self.best.filter(|best| best.offset != self.blending_from).map_or(self.blending_from, |best| {
             let max_step = (time - best.at).max(Span::ZERO).scaled(SLEW);
             self.blending_from + (best.offset - self.blending_from).clamp(-max_step, max_step)
         })
     }
 
     /// Converts a time on the peer's own clock to the common clock.
-    pub fn common(&self, own: Time) -> Time {
-        let time = self.skew.reaches(own);
+    pub fn common(&mut self, own: Time) -> Time {
+        let time = self.without_skew(own);
         time + self.offset_at(time)
     }
 
     /// The largest possible error in converting the peer's time `own` with [`Self::common`], however the round trip was
     /// split between the two directions. `None` before the first measurement of the clock.
-    pub fn uncertainty(&self, own: Time) -> Option<Span> {
-        let time = self.skew.reaches(own);
+    pub fn uncertainty(&mut self, own: Time) -> Option<Span> {
+        let time = self.without_skew(own);
         self.best.map(|best| best.error_at(time) + (self.offset_at(time) - best.offset).abs())
     }
 }

@@ -2,12 +2,14 @@
 
 use super::commands::{Divergence, LoneCommand};
 use super::flaw::{Diagnosis, Flaw};
+use super::link::{self, Circumstances, Way};
 use super::metrics::Quantity;
 use super::record::Jam;
 use super::segment::Segment;
 use super::stream::Analysis;
 use super::summary::{PeerSummary, SegmentSummary};
 use super::tally::{Leads, Waits};
+use crate::engine::link::LinkRecording;
 use crate::engine::pacer::{PacerSpec, Reach};
 use crate::engine::protocol::{Scheduling, Stalls};
 use crate::model::event::CommandId;
@@ -35,7 +37,7 @@ impl Analysis {
     }
 
     fn diagnosis(&self, kind: Flaw, peer: PeerId, tick: Tick, text: String, cure: String) -> Diagnosis {
-        Diagnosis { kind, peer: self.name(peer).into(), tick, text, cure }
+        Diagnosis { kind, peer: self.name(peer).into(), tick, text, cure, direction: None, period_ms: None }
     }
 
     /// Diagnoses every flaw that the run showed, with the most serious first.
@@ -69,7 +71,46 @@ impl Analysis {
                 found.extend(candidates.into_iter().flatten());
             }
         }
+        found.extend(self.link_diagnoses());
         found.sort_by_key(|diagnosis| (diagnosis.kind, diagnosis.tick));
+        found
+    }
+
+    /// Diagnoses the link between each two peers that have exchanged packets.
+    fn link_diagnoses(&self) -> Vec<Diagnosis> {
+        let mut found = Vec::new();
+        let profile = &self.header.profile;
+        let is_polled = self.header.own_loop.is_some();
+        let longest_interval = self.segments.iter().map(|segment| segment.settings.interval.span()).max();
+        for (joiner, record) in self.records.iter().with_peer_ids() {
+            for other in PeerId::all(joiner.0) {
+                let records = [record, &self.records[other]];
+                let clock_errors = records.map(|record| record.uncertainty.unwrap_or_default());
+                let circumstances = Circumstances {
+                    segments: &self.segments,
+                    has_own_netcode: self.header.has_own_netcode(),
+                    polling: longest_interval.filter(|_| is_polled).unwrap_or_default(),
+                    // Our engine's one-way delays assume that the quickest packets take equally long both ways, so
+                    // they never overstate a difference.
+                    clock_error: match self.header.has_own_netcode() {
+                        true => (!self.is_by_wall_clocks()).then(|| clock_errors[0] + clock_errors[1]),
+                        false => Some(Span::ZERO),
+                    },
+                    knows_losses: records.iter().all(|record| record.dropped == 0),
+                    loop_length: profile
+                        .recorded_links()
+                        .map(LinkRecording::length)
+                        .filter(|&length| length < self.duration())
+                        .min(),
+                };
+                let way = |from, to| Way {
+                    from: self.name(from),
+                    to: self.name(to),
+                    watch: self.transits.watch(from, to),
+                };
+                found.extend(link::diagnose(way(joiner, other), way(other, joiner), &circumstances));
+            }
+        }
         found
     }
 

@@ -1,12 +1,15 @@
-//! Distributions of signed values, for a whole run and for each of its segments.
+//! Distributions of signed values, and their statistics.
 
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 /// The factor from a metric's displayed unit to the integers that are recorded. Values are recorded in millionths, so a
 /// metric in milliseconds is recorded in nanoseconds.
 pub const PER_UNIT: f64 = 1e6;
+/// Nine years in nanoseconds. Values are limited to this, which keeps a histogram within the range that it can grow to.
+const LARGEST: i64 = 1 << 58;
 
 /// The statistics of a distribution, in the metric's displayed unit. Percentiles are by nearest rank and accurate to
 /// 0.1%; the other fields are exact.
@@ -42,8 +45,7 @@ impl Default for Distribution {
 impl Distribution {
     /// Adds one value, in millionths of the unit.
     pub fn record(&mut self, value: i64) {
-        // The limit is nine years in nanoseconds. It keeps the histogram within the range that it can grow to.
-        let value = value.clamp(-1 << 58, 1 << 58);
+        let value = value.clamp(-LARGEST, LARGEST);
         let side = if value < 0 { &mut self.negative } else { &mut self.non_negative };
         side.record(value.unsigned_abs()).expect("the histogram grows to fit");
         self.sum += i128::from(value);
@@ -166,75 +168,30 @@ fn at_rank(histogram: &Histogram<u64>, rank: u64) -> i64 {
     histogram.median_equivalent(histogram.value_at_quantile(quantile)) as i64
 }
 
-/// The values of one metric on one peer, divided into segments. A finished segment keeps only its statistics, so a run
-/// with many changes of settings takes little memory.
-#[derive(Default)]
-pub struct SegmentedDistribution {
-    /// The statistics of each finished segment. `None` for a segment without values.
-    finished: Vec<Option<Stats>>,
-    /// The values of all finished segments, for the statistics of the whole run.
-    finished_together: Option<Distribution>,
-    current: Distribution,
-}
-
-impl SegmentedDistribution {
-    /// Adds a value to `segment`, which finishes all earlier segments. A value for a segment that is already finished
-    /// goes to the current one.
-    pub fn record(&mut self, segment: usize, millionths: i64) {
-        if segment > self.finished.len() {
-            let last = std::mem::take(&mut self.current);
-            self.finished.push(last.stats());
-            self.finished.resize(segment, None);
-            self.finished_together.get_or_insert_default().add(&last);
-        }
-        self.current.record(millionths);
-    }
-
-    /// The statistics of `segment`, or of the whole run if that is `None`. Returns `None` if there are no values.
-    pub fn stats(&self, segment: Option<usize>) -> Option<Stats> {
-        match (segment, &self.finished_together) {
-            (Some(segment), _) if segment != self.finished.len() => *self.finished.get(segment)?,
-            (None, Some(finished)) => {
-                let mut whole = finished.clone();
-                whole.add(&self.current);
-                whole.stats()
-            }
-            _ => self.current.stats(),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use proptest::prelude::*;
-
-    proptest! {
-        #[test]
-        fn percentiles_are_the_nearest_rank_within_a_thousandth(
-            mut values in prop::collection::vec(
-                (-1000..1000_i64, 0..8_u32).prop_map(|(n, e)| n * 11_i64.pow(e)),
-                1..300,
-            ),
-        ) {
-            let mut metric = SegmentedDistribution::default();
-            values.iter().enumerate().for_each(|(index, &value)| metric.record(index / 100, value));
-            values.sort();
-            let stats = metric.stats(None).unwrap();
-            prop_assert_eq!((stats.count, stats.min), (values.len() as u64, values[0] as f64 / 1e6));
-            for (percent, found) in [(50, stats.p50), (95, stats.p95), (99, stats.p99), (100, stats.max)] {
-                let exact = values[(values.len() * percent).div_ceil(100) - 1] as f64 / 1e6;
-                prop_assert!((found - exact).abs() <= exact.abs() * 0.001, "p{percent}: {found} for {exact}");
-            }
-        }
-    }
-
-    #[test]
-    fn a_segment_without_values_has_no_figures() {
-        let mut metric = SegmentedDistribution::default();
-        metric.record(0, 1_000_000);
-        metric.record(2, 3_000_000);
-        let means = [0, 1, 2, 3].map(|segment| metric.stats(Some(segment)).map(|stats| stats.mean));
-        assert_eq!(means, [Some(1.0), None, Some(3.0), None]);
-    }
+/// Returns the statistics that a [`Distribution`] of `values` would have, without making one.
+pub fn stats_of(values: &[i64]) -> Option<Stats> {
+    static BUCKETS: LazyLock<Distribution> = LazyLock::new(Distribution::default);
+    let mut values: Vec<_> = values.iter().map(|&value| value.clamp(-LARGEST, LARGEST)).collect();
+    let (min, max) = (*values.iter().min()?, *values.iter().max()?);
+    let count = values.len();
+    let sum: i128 = values.iter().map(|&value| i128::from(value)).sum();
+    // Each selection leaves the larger values behind its own place, so the next one need look only there.
+    let mut start = 0;
+    let [p50, p95, p99] = [50, 95, 99].map(|percent| {
+        let place = (count * percent).div_ceil(100) - 1;
+        let value = *values[start..].select_nth_unstable(place - start).1;
+        start = place;
+        let middle_of_bucket = BUCKETS.non_negative.median_equivalent(value.unsigned_abs()) as i64;
+        (middle_of_bucket * value.signum()).clamp(min, max) as f64 / PER_UNIT
+    });
+    let mean = sum as f64 / count as f64 / PER_UNIT;
+    Some(Stats {
+        count: count as u64,
+        mean,
+        min: min as f64 / PER_UNIT,
+        p50,
+        p95,
+        p99,
+        max: max as f64 / PER_UNIT,
+    })
 }

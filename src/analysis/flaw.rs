@@ -1,11 +1,11 @@
-//! The design flaws that a run can show, and the form in which one is reported.
+//! The flaws that a run can show, and the form in which one is reported.
 
 use crate::model::settings::named;
 use crate::model::units::Tick;
 use serde::Serialize;
 
 named!(
-/// A flaw in the protocol or its settings that a run has shown. The most serious come first.
+/// A flaw in the protocol, its settings or the link that a run has shown. The most serious come first.
 Flaw {
     /// Under the classic protocol, two peers' announcements of commands crossed on the link. The peers then disagree on
     /// which command comes first, so no later command can run.
@@ -24,9 +24,33 @@ Flaw {
     LateCommands = "late-commands",
     /// A peer's pacer cannot space ticks at the interval.
     UnreachableInterval = "unreachable-interval",
+    /// Datagrams above some size never arrive.
+    LargeDatagrams = "large-datagrams",
+    /// More is sent than the link carries, so a queue on it fills.
+    FillingQueue = "filling-queue",
+    /// The link's delay spikes at regular times.
+    PeriodicSpikes = "periodic-spikes",
+    /// The link loses several packets in a row far more often than chance would.
+    BurstyLoss = "bursty-loss",
+    /// One direction of the link is much worse than the other.
+    OneDirectionWorse = "one-direction-worse",
 });
 
+named!(
+    /// The directions of a link that have a flaw. Up is from the peer that the diagnosis names.
+    Direction { Up = "up", Down = "down", Both = "both" }
+);
+
 impl Flaw {
+    /// The flaws of a link, as opposed to those of a protocol or its settings.
+    pub const OF_LINKS: [Self; 5] = [
+        Self::LargeDatagrams,
+        Self::FillingQueue,
+        Self::PeriodicSpikes,
+        Self::BurstyLoss,
+        Self::OneDirectionWorse,
+    ];
+
     /// Whether this flaw is a jam, a deadlock or the cause of a desync. Those break a run, and the summary lists them
     /// as findings. The other flaws only make it play badly.
     pub fn is_a_finding(self) -> bool {
@@ -46,4 +70,10 @@ pub struct Diagnosis {
     pub text: String,
     /// What to change so that the flaw goes away.
     pub cure: String,
+    /// For a flaw of a link, the directions that have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+    /// For spikes of delay, the time from one to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period_ms: Option<f64>,
 }

@@ -4,7 +4,7 @@
 //! the peers are interleaved, so every device in a run and every later `report` agree.
 //!
 //! An event first updates its own peer's `record`. Figures that need several peers, such as drift and desyncs, are
-//! worked out in `tracks` and `states` once every peer has got far enough. `summary` then collects the results.
+//! worked out in `tracks`, `states` and `link` once every peer has got far enough. `summary` then collects the results.
 
 mod budget;
 mod changeover;
@@ -19,12 +19,14 @@ mod guesses;
 mod history;
 mod hitch;
 mod incident;
+mod link;
 pub mod metrics;
 mod packet_log;
 mod range;
 mod record;
 mod sample;
 mod segment;
+mod segmented;
 mod series;
 mod smoothness;
 mod states;
@@ -37,13 +39,12 @@ mod tally;
 mod timeline;
 pub mod timing_profile;
 mod tracks;
-mod transit;
 
 pub use budget::{Allowance, Costs, Limit, desync_detection, nominal_latency_ms, ticks_for_a_hash};
 pub use clock::WANDER;
 pub use commands::Milestone;
 pub use conditions::Conditions;
-pub use distribution::{Distribution, PER_UNIT, SegmentedDistribution, Stats};
+pub use distribution::{Distribution, PER_UNIT, Stats};
 pub use flaw::{Diagnosis, Flaw};
 pub use guesses::Guesses;
 pub use hitch::Cause;
@@ -53,6 +54,7 @@ pub use packet_log::{Fate, QuickestTransit};
 pub use range::{PeerInRange, RangeFigures, RangeSums};
 pub use sample::{Fact, Sample};
 pub use segment::Segment;
+pub use segmented::SegmentedDistribution;
 pub use series::Bucket;
 pub use smoothness::{MAX_FAST_FORWARD_SHARE, MAX_HITCH_SHARE, Smoothness};
 pub use states::Desync;

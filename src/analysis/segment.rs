@@ -2,7 +2,7 @@
 
 use crate::engine::pacer::Reach;
 use crate::formats::capture::Header;
-use crate::model::settings::{Impairment, Settings};
+use crate::model::settings::{LinkSettings, Settings};
 use crate::model::units::{MAX_PEERS, Tick, Time};
 
 /// The part of a run between two changes of the settings or of the link.
@@ -17,10 +17,7 @@ pub struct Segment {
     pub knows_check_ticks: bool,
     /// The delay, loss and other impairments that apply to every link: the profile's `[link]`, with the changes made so
     /// far.
-    pub link: Impairment,
-    /// For each peer, the impairments (delay, loss and so on) that the profile's scripted events have so far set on
-    /// that peer's link alone.
-    pub(super) changed_links: [Impairment; MAX_PEERS],
+    pub link: LinkSettings,
     /// For each peer, the tick rate and the spacing of ticks that its pacer can achieve at this segment's tick
     /// interval.
     pub(super) reach: [Reach; MAX_PEERS],
@@ -32,13 +29,13 @@ impl Segment {
         from_tick: Tick,
         from: Time,
         settings: Settings,
-        link: Impairment,
+        link: LinkSettings,
     ) -> Self {
         let pacers = header.pacers();
         let reach = std::array::from_fn(|peer| {
             pacers.get(peer).map(|pacer| pacer.reach(settings.interval)).unwrap_or_default()
         });
         let knows_check_ticks = !header.has_own_netcode();
-        Self { from_tick, from, settings, knows_check_ticks, link, changed_links: Default::default(), reach }
+        Self { from_tick, from, settings, knows_check_ticks, link, reach }
     }
 }

@@ -41,9 +41,11 @@ impl Series {
     pub fn push(&mut self, time: f64, value: f64) {
         let time = self.last().map_or(time, |last| last.time.max(time));
         let new = Bucket { time, min: value as f32, max: value as f32 };
+        // The value begins a new bucket on each level whose bucket size divides the count. `FAN_IN` is a power of two.
+        let highest_to_begin = (self.count.trailing_zeros() / FAN_IN.ilog2()) as usize;
         for (level, buckets) in self.levels.iter_mut().enumerate() {
             match buckets.back_mut() {
-                Some(last) if !self.count.is_multiple_of(FAN_IN.pow(level as u32)) => last.widen(new),
+                Some(last) if level > highest_to_begin => last.widen(new),
                 _ => {
                     if buckets.len() == MAX_BUCKETS {
                         buckets.pop_front();

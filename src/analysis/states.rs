@@ -114,10 +114,18 @@ impl States {
     /// Compares the peers' state hashes for `tick`, and remembers the first tick on which they differ. `peers` is the
     /// number of peers in the run.
     pub fn compare(&mut self, tick: Tick, mut hashes: Hashes, peers: usize) {
-        for (hash, left_from) in hashes.iter_mut().zip(self.left_from) {
+        for (hash, left_from) in hashes[..peers].iter_mut().zip(&self.left_from) {
             if left_from.is_some_and(|from| from <= tick) {
                 *hash = None;
             }
+        }
+        // On nearly every tick all the peers agree, which needs none of the work below.
+        if self.split.is_none() && hashes[..peers].iter().all(|hash| hash.is_some() && *hash == hashes[0]) {
+            for agreed in &mut self.agreed[..peers] {
+                agreed[..peers].fill(Some(tick));
+            }
+            self.last_common = Some(hashes);
+            return;
         }
         self.reconcile_equal_fields(tick, &mut hashes);
         let present = || PeerId::all(peers).filter(|&peer| hashes[peer].is_some());

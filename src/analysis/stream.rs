@@ -2,6 +2,8 @@
 
 use super::commands::{CommandOrder, CommandTimelines};
 use super::history::History;
+use super::hitch::Cause;
+use super::link::Transits;
 use super::metrics::{Chart, charts};
 use super::packet_log::PacketLog;
 use super::record::Record;
@@ -9,14 +11,14 @@ use super::sample::Sample;
 use super::segment::Segment;
 use super::states::States;
 use super::suspect::Fields;
+use super::tally::Tally;
 use super::timeline::{self, Mark, PeerPlots};
 use super::tracks::{TickHashes, Tracks};
-use super::transit::Transits;
 use crate::engine::protocol::Scheduling;
 use crate::formats::capture::{CaptureError, Header, Reader};
 use crate::model::event::{EndReason, Event, Kind};
-use crate::model::settings::{Change, Impairment, Protocol, Settings};
-use crate::model::units::{HOST, MAX_PEERS, PeerId, Tick, Time};
+use crate::model::settings::{Change, LinkSettings, Protocol, Settings};
+use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 use std::collections::{BTreeMap, VecDeque};
 
 /// The most ticks, commands and packets that may be buffered while they wait for a slower peer's events. It bounds the memory
@@ -39,8 +41,8 @@ pub struct Analysis {
     pub(super) segments: Vec<Segment>,
     /// The recent ticks of all peers, for figures that compare one peer with another.
     tracks: Tracks,
-    /// The recent packets of a game with its own netcode. `None` for any other run.
-    transits: Option<Transits>,
+    /// The recent packets of all peers, and what each direction of each link has shown.
+    pub(super) transits: Transits,
     /// The comparison of the peers' hashes and snapshots, which finds a desync.
     pub(super) states: States,
     /// The comparison of the commands that the peers ran. It is given commands only under a protocol in which peers can
@@ -55,7 +57,9 @@ pub struct Analysis {
     /// The events that are marked on every plot, such as pauses and a desync. `None` unless plots are kept.
     pub(super) marks: Option<VecDeque<(Time, Mark)>>,
     /// The profile's changes to single peers' links that have not taken effect yet, with the next one last.
-    coming_link_changes: Vec<(PeerId, Impairment)>,
+    coming_link_changes: Vec<(PeerId, LinkSettings)>,
+    /// Those that have taken effect, in order, each with the index of the segment that it began.
+    pub(super) made_link_changes: Vec<(usize, PeerId, LinkSettings)>,
     /// The only peer whose events will come. It is set on a joiner that is not sent the others' events during the run.
     pub(super) only_peer: Option<PeerId>,
     /// Why the run ended. `None` while it goes on.
@@ -75,10 +79,11 @@ impl Analysis {
                 .rev()
                 .filter_map(|event| event.peer.zip(event.change.link))
                 .collect(),
+            made_link_changes: Vec::new(),
             records: PeerId::all(peers).map(|peer| Record::new(&header, peer)).collect(),
             segments: vec![Segment::new(&header, Tick::ZERO, Time::ZERO, profile.settings, profile.link)],
             tracks: Tracks::new(peers, profile.settings.protocol.description().is_server_paced()),
-            transits: header.has_own_netcode().then(|| Transits::new(peers)),
+            transits: Transits::new(&header),
             states: States::new(peers),
             command_order: CommandOrder::default(),
             command_timelines: None,
@@ -114,6 +119,7 @@ impl Analysis {
     fn expect_no_events_from(&mut self, absent: PeerId) {
         self.records[absent].finished = Some(EndReason::Torn);
         self.tracks.end(absent, false);
+        self.transits.end(absent);
     }
 
     /// Starts an analysis that also keeps the values over time that plots and incidents need.
@@ -182,6 +188,15 @@ impl Analysis {
         self.records[peer].finished.is_some()
     }
 
+    /// The most time that any player has lost so far to hitches that came from waiting for another peer.
+    pub fn most_time_lost_waiting(&self) -> Span {
+        let players = self.records.iter().zip(&self.header.profile.peers).filter(|(_, peer)| peer.plays);
+        let lost =
+            |tally: &Tally| tally.time_lost[Cause::Network as usize] + tally.time_lost[Cause::Peer as usize];
+        let total = |record: &Record| record.tallies.iter().fold(Span::ZERO, |sum, tally| sum + lost(tally));
+        players.map(|(record, _)| total(record)).max().unwrap_or_default()
+    }
+
     /// Whether the other peers have played on without `peer`.
     pub fn has_left(&self, peer: PeerId) -> bool {
         self.departures.contains_key(&peer)
@@ -200,8 +215,7 @@ impl Analysis {
         if let Some(log) = &mut self.packet_log {
             log.add(event, time);
         }
-        if let Some(transits) = &mut self.transits {
-            transits.add(event, time, &self.records);
+        if self.transits.add(event, time) {
             self.time_packets();
         }
         match event.kind {
@@ -270,27 +284,25 @@ impl Analysis {
         let link_changes = changes.iter().filter_map(|change| change.link);
         let link = link_changes.fold(previous_link, |link, change| change.over(link));
         self.mark(time, Mark::Segment(self.segments.len()));
-        let changed_links = self.links_changed_by(changes);
+        self.follow_changes_to_single_links(changes);
         let segment = Segment::new(&self.header, from_tick, time, settings, link);
         let knows_check_ticks = self.segments[self.segments.len() - 1].knows_check_ticks
             || changes.iter().any(|change| change.check_ticks.is_some());
-        self.segments.push(Segment { changed_links, knows_check_ticks, ..segment });
+        self.segments.push(Segment { knows_check_ticks, ..segment });
     }
 
-    /// Returns, for each peer, the impairments that have been set on its link alone, up to and including `changes`.
+    /// Notes those of `changes`, which begin the next segment, that are to one peer's link alone.
     ///
     /// A scripted change to one peer's link is recorded with an empty `link`. Its values are therefore taken from the
     /// profile, which lists those changes in the same order.
-    fn links_changed_by(&mut self, changes: &[Change]) -> [Impairment; MAX_PEERS] {
-        let mut links = self.segments[self.segments.len() - 1].changed_links;
+    fn follow_changes_to_single_links(&mut self, changes: &[Change]) {
         for _ in
             changes.iter().filter(|change| change.scripted && change.link.is_some_and(|link| link.is_empty()))
         {
             if let Some((peer, link)) = self.coming_link_changes.pop() {
-                links[peer] = link.over(links[peer]);
+                self.made_link_changes.push((self.segments.len(), peer, link));
             }
         }
-        links
     }
 
     /// Adds a snapshot of `peer`'s game state after `tick` from outside the run's events, such as one that a replay
@@ -316,25 +328,35 @@ impl Analysis {
             self.records[peer].hashes.decide();
             self.take_final_hashes(peer, self.records[peer].reached);
             self.tracks.end(peer, self.records[peer].ended_unhindered());
+            self.transits.end(peer);
         }
         self.compare_peers();
         self.time_packets();
+        self.transits.finish();
     }
 
     /// Records the one-way delay and the round trip of each packet whose departure and arrival are both known.
     fn time_packets(&mut self) {
-        let has_common_clock = !self.is_by_wall_clocks();
-        let Some(transits) = &mut self.transits else { return };
-        while let Some(packet) = transits.next_timed(&self.records, self.end.is_some()) {
-            self.records[packet.receiver].add_timed_packet(&packet, has_common_clock);
+        while let Some(packet) = self.transits.next_timed() {
+            self.records[packet.receiver].add_timed_packet(&packet);
+            // The host's own line mixes the packets of all joiners, so each joiner's are drawn in its colour too.
+            if packet.receiver == HOST && self.records.len() > 2 {
+                self.records[packet.sender].plot_way_to_host(&packet);
+            }
         }
     }
 
-    /// Reads the next event of a capture, without analysing it. It fails if one peer's events are so far ahead of
-    /// another's that too many ticks are buffered.
+    /// Whether one peer's events are so far ahead of another's that too many ticks or packets are buffered.
+    pub fn holds_too_much(&self) -> bool {
+        // Our engine has several packet events for each tick, which are small and do not count in full.
+        let packets = self.transits.held() / if self.header.has_own_netcode() { 1 } else { 4 };
+        (self.tracks.held() + self.command_order.held()).max(packets) > MAX_HELD
+    }
+
+    /// Reads the next event of a capture, without analysing it. It fails if the analysis [holds too
+    /// much](Self::holds_too_much).
     pub fn read_next_event(&self, reader: &mut Reader<'_>) -> Result<Option<Event>, CaptureError> {
-        let packets = self.transits.as_ref().map_or(0, Transits::held);
-        if self.tracks.held() + self.command_order.held() + packets > MAX_HELD {
+        if self.holds_too_much() {
             return Err(reader.error(
                 "one peer's record is more than 2,000,000 ticks or packets ahead of another's",
                 "give a file and not a pipe, or cut it before this line",

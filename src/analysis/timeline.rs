@@ -138,6 +138,8 @@ pub struct PeerPlots {
     metrics: [Series; Quantity::ALL.len()],
     /// The values of [`Line::FastForward`].
     fast_forwards: Series,
+    /// The values of [`Line::ToHost`].
+    to_host: Series,
     /// The values of [`Line::Requested`].
     requested: Series,
     /// The values of [`Line::Achieved`].
@@ -177,6 +179,7 @@ impl PeerPlots {
             Line::Of(quantity) => &self.metrics[quantity as usize],
             Line::Requested => &self.requested,
             Line::FastForward => &self.fast_forwards,
+            Line::ToHost => &self.to_host,
             Line::Achieved => &self.achieved,
             Line::Hitch => &self.hitch_gaps,
         }
@@ -187,6 +190,7 @@ impl PeerPlots {
             Line::Of(quantity) => &mut self.metrics[quantity as usize],
             Line::Requested => &mut self.requested,
             Line::FastForward => &mut self.fast_forwards,
+            Line::ToHost => &mut self.to_host,
             Line::Achieved => &mut self.achieved,
             Line::Hitch => &mut self.hitch_gaps,
         };

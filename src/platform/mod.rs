@@ -1,6 +1,8 @@
 //! Access to the device that the program runs on: its clock, its scheduler, its display and its files.
 
 mod clock;
+#[cfg(feature = "cli")]
+pub mod datagrams;
 mod draft;
 #[cfg(feature = "cli")]
 mod handset;

@@ -87,6 +87,10 @@ pub fn peer_rows(peers: &[PeerSummary]) -> Vec<Vec<String>> {
         };
         rows.insert(rows.len() - 4, row("telemetry bytes sent, whole run", &bytes));
     }
+    if peers.iter().any(|peer| peer.arrival_stamps.is_some()) {
+        let stamps = |peer: &PeerSummary| peer.arrival_stamps.map_or(figure::NO_DATA, |by| by.name()).into();
+        rows.insert(rows.len() - 1, row("arrivals stamped by", &stamps));
+    }
     if peers.iter().any(|peer| peer.class.is_some()) {
         rows.insert(3, row("class", &|peer| peer.class.clone().unwrap_or("none".into())));
     }
@@ -161,7 +165,8 @@ pub fn segment_rows(segments: &[SegmentSummary]) -> (usize, Vec<Vec<String>>) {
         (margin.short_name(), |segment| segment.settings.margin_value_in_words()),
         ("check", |segment| segment.check_ticks().map_or(figure::NO_DATA.into(), |ticks| ticks.to_string())),
     ];
-    let where_they_differ: [Column; 4] = [
+    let where_they_differ: [Column; 5] = [
+        ("datagram", |segment| segment.settings.datagram_bytes.to_string()),
         ("catch-up", |segment| segment.settings.catch_up.to_string()),
         ("redundancy", |segment| segment.settings.redundancy.to_string()),
         ("drift control", |segment| segment.settings.drift_control.to_string()),
@@ -193,7 +198,7 @@ pub fn segment_rows(segments: &[SegmentSummary]) -> (usize, Vec<Vec<String>>) {
     (columns.len() + 3, rows)
 }
 
-/// Formats a run's whole summary: the facts, the tables, and then the verdict.
+/// Formats a run's whole summary: the verdict, and then the facts and the tables behind it.
 pub fn summary(summary: &Summary) -> String {
     let head = summary.name.iter().cloned().chain(words::facts(summary)).collect();
     let mut verdict: Vec<_> = verdict::headlines(summary).into_iter().map(|(_, text)| text).collect();
@@ -202,17 +207,22 @@ pub fn summary(summary: &Summary) -> String {
         verdict.splice(..1, words::desync_with_values(desync, 6));
     }
     verdict.extend(words::caveats(summary));
-    for diagnosis in &summary.diagnoses {
-        verdict.extend([String::new(), diagnosis.text.clone(), format!("  Cure: {}", diagnosis.cure)]);
+    for alike in summary.diagnoses.chunk_by(|one, next| one.cure == next.cure) {
+        verdict.push(String::new());
+        verdict.extend(alike.iter().map(|diagnosis| diagnosis.text.clone()));
+        verdict.push(format!("  Cure: {}", alike[0].cure));
     }
     let text = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
-    let mut parts =
-        vec![text(head), table(1, peer_rows(&summary.peers)), table(2, distribution_rows(&summary.peers))];
+    let mut parts = vec![
+        text(verdict),
+        text(head),
+        table(1, peer_rows(&summary.peers)),
+        table(2, distribution_rows(&summary.peers)),
+    ];
     if summary.segments.len() > 1 {
         let (labels, rows) = segment_rows(&summary.segments);
         parts.push(table(labels, rows));
     }
-    parts.push(text(verdict));
     parts.join("\n\n")
 }
 

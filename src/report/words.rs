@@ -6,8 +6,8 @@ use crate::analysis::{Cause, Desync, LinkIs, Note, PeerSummary, SegmentSummary, 
 use crate::engine::protocol::Stalls;
 use crate::formats::capture::{PacerIs, Source};
 use crate::model::event::EndReason;
-use crate::model::settings::{Impairment, MAX_SEGMENTS, Settings};
-use crate::model::units::{HOST, Span, TextSpan};
+use crate::model::settings::{LinkSettings, MAX_SEGMENTS, Settings};
+use crate::model::units::HOST;
 use crate::platform::local_network_remedy;
 
 /// How many of a game's marks a summary lists in words.
@@ -124,6 +124,9 @@ pub fn settings(settings: &Settings) -> String {
     if settings.repeats_sends() {
         text += &format!(", sends per tick {sends_per_tick}");
     }
+    if settings.datagram_bytes != Settings::default().datagram_bytes {
+        text += &format!(", datagrams of up to {} bytes", settings.datagram_bytes);
+    }
     if protocol.description().stalls == Stalls::AfterMissedChecks {
         text += &format!(", missed checks {}", settings.missed_checks());
     }
@@ -161,15 +164,9 @@ pub fn links_of(segment: &SegmentSummary) -> String {
     link(&segment.link) + &own.collect::<String>()
 }
 
-pub fn link(link: &Impairment) -> String {
-    let is_some_time = |time: &TextSpan| time.0 > Span::ZERO;
-    let without_zeros = Impairment {
-        delay: link.delay.filter(is_some_time),
-        jitter: link.jitter.filter(is_some_time),
-        loss: link.loss.filter(|loss| loss.fraction() > 0.0),
-        ..*link
-    };
-    if link.affects_packets() { without_zeros.to_string() } else { "no added impairment".into() }
+/// Describes what a link does to packets, leaving out the keys that do nothing.
+pub fn link(link: &LinkSettings) -> String {
+    if link.affects_packets() { link.in_effect().to_string() } else { "no added impairment".into() }
 }
 
 /// Describes the settings of a game that recorded itself, which states only a few of them.
@@ -203,7 +200,8 @@ pub fn facts(summary: &Summary) -> Vec<String> {
     if let Some(first) = summary.segments.first()
         && first.link.affects_packets()
     {
-        facts.push(format!("Added to the link, each way: {}.", link(&first.link)));
+        let ways = if first.link.in_effect().both.is_empty() { "" } else { ", each way" };
+        facts.push(format!("Added to the link{ways}: {}.", link(&first.link)));
     }
     if !summary.models.is_empty() {
         facts.push(format!("Models: {}.", summary.models.join("; ")));

@@ -43,6 +43,8 @@ pub enum Line {
     Hitch,
     /// The ticks that a client ran in a burst, each at the number of ticks that still waited behind it.
     FastForward,
+    /// The one-way delays of the packets that a joiner sent to the host, in a run of more than two peers.
+    ToHost,
 }
 
 impl Line {
@@ -51,7 +53,7 @@ impl Line {
         match self {
             Self::Of(quantity) => quantity.row().unit,
             Self::Requested | Self::Achieved => Unit::Percent,
-            Self::Hitch => Unit::Ms,
+            Self::Hitch | Self::ToHost => Unit::Ms,
             Self::FastForward => Unit::Ticks,
         }
     }
@@ -160,7 +162,7 @@ metric_table! {
             better: Better::NearZero,
             is_measured_in_runs: true,
             chart: Some(Chart {
-                position: 4,
+                position: 5,
                 applies_to: |_| true,
                 title: "Adjustments",
                 short_title: "Rate",
@@ -197,13 +199,24 @@ metric_table! {
             tail_tolerance: Some(Tolerance::units(0.1, 2.0)),
             max_tolerance: None,
         },
-        /// The time that a packet took to reach this peer. Only a game that records its own packets has it.
+        /// The time that a packet took to reach this peer.
         OneWay = "one_way_ms" => DistributionRow {
             label: "one-way delay",
             unit: Unit::Ms,
             better: Better::Lower,
             is_measured_in_runs: true,
-            chart: None,
+            chart: Some(Chart {
+                position: 4,
+                applies_to: |_| true,
+                title: "One-way delay",
+                short_title: "Ways",
+                legend: "of the packets that reach each peer",
+                line: Line::Of(Quantity::OneWay),
+                markers: Some((Line::ToHost, "to the host")),
+                guides: Guides::None,
+                smallest_range: 0.0..1.0,
+                waiting_for: "No packet has been timed at both ends here",
+            }),
             // It includes the error of the common clock, which differs from run to run.
             median_tolerance: None,
             tail_tolerance: None,
@@ -239,7 +252,7 @@ metric_table! {
             better: Better::Lower,
             is_measured_in_runs: true,
             chart: Some(Chart {
-                position: 5,
+                position: 6,
                 applies_to: Description::is_server_paced,
                 title: "Buffer",
                 short_title: "Buffer",
@@ -262,7 +275,7 @@ metric_table! {
             better: Better::Lower,
             is_measured_in_runs: true,
             chart: Some(Chart {
-                position: 6,
+                position: 7,
                 applies_to: |protocol| protocol.rolls_back,
                 title: "Rollback depth",
                 short_title: "Depth",
@@ -285,7 +298,7 @@ metric_table! {
             better: Better::Lower,
             is_measured_in_runs: true,
             chart: Some(Chart {
-                position: 7,
+                position: 8,
                 applies_to: |protocol| protocol.rolls_back,
                 title: "Rollback cost",
                 short_title: "Cost",

@@ -9,7 +9,7 @@ use crate::analysis::tracks::Point;
 use crate::engine::pacer::Pace;
 use crate::engine::protocol::Stalls;
 use crate::formats::capture::hash_of_fields;
-use crate::model::event::{Absence, Event, Hash, Kind};
+use crate::model::event::{Absence, Event, Hash, Kind, Stamps};
 use crate::model::settings::Change;
 use crate::model::units::{HOST, PeerId, Span, Tick, Time};
 
@@ -124,6 +124,10 @@ impl Record {
             Kind::SocketError { ref problem } => {
                 self.socket_error.get_or_insert_with(|| problem.chars().take(400).collect());
             }
+            Kind::ArrivalStamps { by } => {
+                let has_changed = self.arrival_stamps.is_some_and(|earlier| earlier != by);
+                self.arrival_stamps = Some(if has_changed { Stamps::Mixed } else { by });
+            }
             Kind::Telemetry { bytes } => self.telemetry_bytes = Some(bytes),
             Kind::Settings { from_tick, ref changes } => self.begin_segment(from_tick, changes),
             Kind::Pause { other } => {
@@ -236,7 +240,7 @@ impl Record {
 
     /// Detects missing events from a jump in their sequence numbers.
     fn check_sequence(&mut self, event: &Event) {
-        if event.kind == Kind::Unknown {
+        if matches!(event.kind, Kind::Unknown) {
             self.unknown_events += 1;
             return;
         }

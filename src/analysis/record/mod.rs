@@ -7,23 +7,21 @@ mod packets;
 mod rollbacks;
 mod ticks;
 
-pub use packets::TimedPacket;
-
 use super::changeover::Grace;
 use super::clock::CommonClock;
 use super::conditions::ConditionLog;
-use super::distribution::SegmentedDistribution;
 use super::guesses::Guesses;
 use super::history::History;
 use super::hitch::{Cause, Gap};
 use super::metrics::Quantity;
 use super::sample::Sample;
+use super::segmented::SegmentedDistribution;
 use super::tally::Tally;
 use super::timeline::PeerPlots;
 use super::tracks::Wait;
 use crate::engine::pacer::Pace;
 use crate::formats::capture::Header;
-use crate::model::event::{CommandId, EndReason, Hash, Refused};
+use crate::model::event::{CommandId, EndReason, Hash, Refused, Stamps};
 use crate::model::settings::{Named, Settings};
 use crate::model::units::{Exact, Interval, MAX_PEERS, PeerId, Span, Tick, Time};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -110,6 +108,8 @@ pub struct Record {
     /// The bytes that stepgauge sent besides the game's traffic. `None` unless the run was between paired devices.
     pub telemetry_bytes: Option<u64>,
     pub sleeps: Option<Sleeps>,
+    /// What took the time stamps of the packets that arrived. `None` unless the record says so.
+    pub arrival_stamps: Option<Stamps>,
     /// The first error that the system gave for sending or receiving a datagram.
     pub socket_error: Option<String>,
     /// The number of events that are missing from the record.
@@ -201,6 +201,7 @@ impl Record {
             refused: Refused::default(),
             telemetry_bytes: None,
             sleeps: None,
+            arrival_stamps: None,
             socket_error: None,
             dropped: 0,
             wrong_calls: BTreeMap::new(),

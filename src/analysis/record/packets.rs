@@ -1,23 +1,14 @@
-//! Counts the traffic, the loss and the delays of a game with its own netcode, from the single packets that it records.
+//! Records the delays of single packets and, for a game with its own netcode, counts its traffic and its loss from them.
 
 use super::{Received, Record, Sent};
-use crate::analysis::metrics::Quantity;
+use crate::analysis::link::TimedPacket;
+use crate::analysis::metrics::{Line, Quantity};
 use crate::analysis::sample::Fact;
-use crate::model::units::{PeerId, Span, Time};
+use crate::model::units::{PeerId, Time};
 
 /// How many of the latest packet numbers from one sender are remembered. A packet that is older than all of these
 /// cannot be told from a duplicate, and stays counted as lost.
 const NUMBERS_KEPT: usize = 1_024;
-
-/// The times of one packet that arrived at `receiver`.
-pub struct TimedPacket {
-    pub receiver: PeerId,
-    pub segment: usize,
-    /// When the packet arrived, on the common clock.
-    pub arrived: Time,
-    pub one_way: Span,
-    pub round_trip: Option<Span>,
-}
 
 impl Record {
     pub(super) fn add_packet_sent(&mut self, receiver: PeerId, bytes: u32) {
@@ -28,10 +19,17 @@ impl Record {
         );
     }
 
-    /// Records the times of a packet that arrived here. The one-way delay is left out unless `has_common_clock`.
-    pub fn add_timed_packet(&mut self, packet: &TimedPacket, has_common_clock: bool) {
+    /// Plots the delay of a packet that this peer sent to the host.
+    pub fn plot_way_to_host(&mut self, packet: &TimedPacket) {
+        if let Some(one_way) = packet.one_way {
+            self.plot(Line::ToHost, packet.arrived, one_way.as_ms());
+        }
+    }
+
+    /// Records the times of a packet that arrived here.
+    pub fn add_timed_packet(&mut self, packet: &TimedPacket) {
         let counts = packet.arrived >= self.warmup_end;
-        let one_way = has_common_clock.then_some((Quantity::OneWay, packet.one_way));
+        let one_way = packet.one_way.map(|span| (Quantity::OneWay, span));
         let round_trip = packet.round_trip.map(|span| (Quantity::RoundTrip, span));
         for (quantity, span) in one_way.into_iter().chain(round_trip) {
             self.note(packet.segment, packet.arrived, counts, Fact::Value(quantity, span.0));

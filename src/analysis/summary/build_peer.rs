@@ -107,6 +107,7 @@ impl Analysis {
             refused_datagrams: record.refused,
             socket_error: record.socket_error.clone(),
             clock_uncertainty_ms: record.uncertainty.map(Span::as_ms),
+            arrival_stamps: record.arrival_stamps,
             dropped_events: record.dropped,
             wrong_calls: record.wrong_calls.clone(),
             record_complete: record.finished.is_some_and(|reason| reason != EndReason::Torn),

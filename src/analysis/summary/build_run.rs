@@ -8,9 +8,10 @@ use crate::analysis::suspect::Fields;
 use crate::formats::capture::Source;
 use crate::game::Rules;
 use crate::model::event::EndReason;
-use crate::model::settings::with_auto_delay_as_text;
+use crate::model::settings::{LinkSettings, with_auto_delay_as_text};
 use crate::model::units::{PeerId, Span, Tick, WithPeerIds};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 /// The verdict on a group of peers: false if any was not smooth, and otherwise true. It is `None` if none has a
 /// verdict.
@@ -76,13 +77,17 @@ impl Analysis {
     fn segment_summary(&self, index: usize, names: &[&str]) -> SegmentSummary {
         let segment = &self.segments[index];
         let peers = self.peer_summaries(Some(index));
-        let changed_links = names.iter().zip(segment.changed_links).filter(|(_, link)| !link.is_empty());
+        let mut changed_links = BTreeMap::<String, LinkSettings>::new();
+        for (_, peer, change) in self.made_link_changes.iter().take_while(|(from, ..)| *from <= index) {
+            let link = changed_links.entry(names[*peer].into()).or_default();
+            *link = change.over(*link);
+        }
         SegmentSummary {
             from_tick: segment.from_tick,
             settings: segment.settings,
             settings_json: self.without_unrecorded_settings(index, json!(segment.settings)),
             link: segment.link,
-            changed_links: changed_links.map(|(&name, link)| (name.to_owned(), link)).collect(),
+            changed_links,
             smooth: smooth(&peers),
             peers,
         }

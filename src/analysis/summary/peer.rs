@@ -6,7 +6,7 @@ use crate::analysis::hitch::Cause;
 use crate::analysis::metrics::Quantity;
 use crate::analysis::smoothness::Smoothness;
 use crate::formats::capture::PacerIs;
-use crate::model::event::{Hash, Refused};
+use crate::model::event::{Hash, Refused, Stamps};
 use crate::model::settings::{Named, PacerKind, named};
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::Value;
@@ -105,6 +105,8 @@ pub struct PeerSummary {
     pub socket_error: Option<String>,
     /// The largest possible error in converting this peer's times to the clock that all peers share.
     pub clock_uncertainty_ms: Option<f64>,
+    /// What took the time stamps of the packets that arrived at this peer, in a live run.
+    pub arrival_stamps: Option<Stamps>,
     /// The number of events that are missing from the peer's record.
     pub dropped_events: u64,
     /// The calls that a game's recorder could not record, counted by what was wrong with them.

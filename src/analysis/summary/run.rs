@@ -6,7 +6,7 @@ use crate::analysis::states::Desync;
 use crate::formats::capture::{OwnLoop, Source};
 use crate::game::GameId;
 use crate::model::event::EndReason;
-use crate::model::settings::{Impairment, Settings, named};
+use crate::model::settings::{LinkSettings, Settings, named};
 use crate::model::units::Tick;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -135,10 +135,10 @@ pub struct SegmentSummary {
     #[serde(rename = "settings")]
     pub(super) settings_json: Value,
     /// The delay, loss and other impairments that applied to every link.
-    pub link: Impairment,
+    pub link: LinkSettings,
     /// The impairments (delay, loss and so on) that the profile's scripted events had set on single peers' links when
     /// the segment began, by peer name.
-    pub changed_links: BTreeMap<String, Impairment>,
+    pub changed_links: BTreeMap<String, LinkSettings>,
     /// Whether every peer was smooth, leaving out what the previous segment caused. `None` if too little was measured.
     pub smooth: Option<bool>,
     pub peers: Vec<PeerSummary>,

@@ -1,7 +1,6 @@
 //! Makes the profile that repeats a run: either the whole run with the changes that people made, or one segment.
 
 use crate::analysis::{Analysis, PeerSummary, Quantity, Segment};
-use crate::engine::link::PeerLink;
 use crate::formats::profile::{Incident, IncidentKind, Profile};
 use crate::model::settings::{Change, Settings};
 use crate::model::units::{Span, Tick, Time};
@@ -74,7 +73,7 @@ pub fn segment(analysis: &Analysis, index: usize, during: Range<Time>) -> Profil
         {
             // An earlier change to one peer's link still holds, so it becomes part of that peer's own link.
             let ends = &mut profile.peers[peer].ends;
-            *ends = PeerLink { up: link.over(ends.up), down: link.over(ends.down) };
+            *ends = ends.changed_by(&link);
         }
     }
     // Counts a tick from the start of the segment. Returns false for a tick before the segment.

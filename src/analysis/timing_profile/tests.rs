@@ -125,7 +125,7 @@ pub fn live_run(
 ) -> TimingProfile {
     let simulated = sim::header(profile(&format!("duration={seconds}s \n {keys}")));
     let header = Header::new(Source::Measured, simulated.profile, simulated.devices);
-    let (added, mut events) = (header.profile.link.delay(), Vec::new());
+    let (added, mut events) = (header.profile.link.both.delay(), Vec::new());
     for (number, peer) in (0..seconds * 50).flat_map(|number| [(number, 0), (number, 1)]) {
         let (time, other) = (Time::after_start(Span::millis(20 * number)), 1 - peer);
         let late_ns = Span::millis(if (peer, number) == (1, 500) { 300 } else { 0 });
@@ -135,7 +135,7 @@ pub fn live_run(
         events.push((
             time,
             peer,
-            Kind::Departed { other: PeerId(other), number: number as u64, added_ns: added },
+            Kind::Departed { other: PeerId(other), number: number as u64, added_ns: added, bytes: None },
         ));
         let arrival = Kind::Arrived { other: PeerId(peer), number: number as u64, waited: false };
         events.extend(

@@ -2,6 +2,7 @@
 
 use super::tone::Tone;
 use crate::analysis::{Analysis, Mark, Segment};
+use crate::model::settings::{Impairment, LinkSettings};
 use crate::model::units::text::{printable, shortened};
 use crate::model::units::{PeerId, Time};
 use std::ops::Range;
@@ -22,7 +23,7 @@ pub fn marks(analysis: &Analysis, range: Range<f64>, columns: usize) -> impl Ite
 fn what_changed(analysis: &Analysis, index: usize) -> String {
     type Setting = (&'static str, fn(&Segment) -> String);
     let margin = analysis.header().profile.settings.margin_setting().short_name();
-    let settings: [Setting; 10] = [
+    let settings: [Setting; 8] = [
         ("interval", |segment| segment.settings.interval.to_string()),
         (margin, |segment| segment.settings.margin_value_in_words()),
         ("redundancy", |segment| segment.settings.redundancy.to_string()),
@@ -30,15 +31,45 @@ fn what_changed(analysis: &Analysis, index: usize) -> String {
         ("check", |segment| segment.settings.check_ticks.to_string()),
         ("drift control", |segment| segment.settings.drift_control.to_string()),
         ("sends", |segment| segment.settings.sends_per_tick.to_string()),
-        ("added delay", |segment| format!("{} ms", segment.link.delay().as_ms())),
-        ("jitter", |segment| format!("{} ms", segment.link.jitter().as_ms())),
-        ("loss", |segment| segment.link.loss().to_string()),
+        ("datagram", |segment| format!("{} bytes", segment.settings.datagram_bytes)),
     ];
     let [before, after] = [index - 1, index].map(|index| &analysis.segments()[index]);
     let changed = settings.iter().filter(|(_, value)| value(before) != value(after));
-    let changes: Vec<_> =
+    let mut changes: Vec<_> =
         changed.map(|(name, value)| format!("{name} {} → {}", value(before), value(after))).collect();
+    changes.extend(link_changes(&before.link, &after.link));
     if changes.is_empty() { format!("segment {}", index + 1) } else { changes.join(", ") }
+}
+
+/// Says what differs between two settings of a link, as in "jitter 0 ms → 30 ms" or "loss up 0% → 2%".
+pub fn link_changes(before: &LinkSettings, after: &LinkSettings) -> Vec<String> {
+    type Key = (&'static str, fn(&Impairment) -> String);
+    let keys: [Key; 9] = [
+        ("added delay", |link| format!("{} ms", link.delay().as_ms())),
+        ("jitter", |link| format!("{} ms", link.jitter().as_ms())),
+        ("loss", |link| link.loss().to_string()),
+        ("burst", |link| link.burst.map_or("none".into(), |burst| burst.to_string())),
+        ("duplicates", |link| link.duplicates.unwrap_or_default().to_string()),
+        ("rate", |link| link.rate().to_string()),
+        ("queue", |link| format!("{} ms", link.queue().as_ms())),
+        ("hold", |link| link.hold().to_string()),
+        ("MTU", |link| link.in_effect().mtu.map_or("none".into(), |mtu| mtu.to_string())),
+    ];
+    let mut changes = Vec::new();
+    for (name, value) in keys {
+        let change = |way: fn(&LinkSettings) -> Impairment| {
+            let (old, new) = (value(&way(before)), value(&way(after)));
+            (old != new).then(|| format!("{old} → {new}"))
+        };
+        let (up, down) = (change(LinkSettings::way_up), change(LinkSettings::way_down));
+        if up == down {
+            changes.extend(up.map(|both| format!("{name} {both}")));
+        } else {
+            changes.extend(up.map(|up| format!("{name} up {up}")));
+            changes.extend(down.map(|down| format!("{name} down {down}")));
+        }
+    }
+    changes
 }
 
 /// Returns the label for an event that is marked on a chart, and the tone that decides its colour.

@@ -71,17 +71,20 @@ impl Chart {
         self.line.unit().symbol()
     }
 
-    /// Returns the chart's legend. For drift, it adds the most by which the values can be wrong because the peers'
+    /// Returns the chart's legend. For drift and one-way delays, it adds the most by which the values can be wrong because the peers'
     /// clocks are not exactly aligned.
     pub fn key(&self, analysis: &Analysis) -> String {
         let is_drift = self.line == Line::Of(Quantity::Drift);
+        let is_one_way = self.line == Line::Of(Quantity::OneWay);
         let is_server_paced = analysis.header().profile.settings.protocol.description().is_server_paced();
         let legend = if is_drift && is_server_paced {
             "against the server; a client is steadily behind"
+        } else if is_one_way && analysis.header().profile.peers.len() > 2 {
+            "lines: to each peer; markers: from it to the host"
         } else {
             self.legend
         };
-        match analysis.clock_uncertainty().filter(|bound| is_drift && bound.0 > 0) {
+        match analysis.clock_uncertainty().filter(|bound| (is_drift || is_one_way) && bound.0 > 0) {
             Some(bound) => {
                 format!("{legend}; if the link is lopsided, off by up to {}", figure::ms(Some(bound.as_ms())))
             }

@@ -30,13 +30,13 @@ pub use error::LiveError;
 #[cfg(test)]
 pub use listen::tests::ListenedGame;
 pub use options::Options;
-pub use pairing::address::{DEFAULT_PORT, resolve_listen};
+pub use pairing::address::{DEFAULT_PORT, resolve_listen, resolve_or as resolve_with_port};
 pub use pairing::code::Code;
 pub use pairing::invitation::{Invitation, qr_code};
 pub use pairing::invite::{Invite, Link};
 pub use plan::{Listen, Plan, Sweep};
 pub use session::Session;
-pub use sockets::Port;
+pub use sockets::{Port, toward as socket_toward};
 pub use status::{Seat, Stage, Status};
 #[cfg(any(test, fuzzing))]
 pub use {

@@ -23,6 +23,7 @@ pub const MAX_NOTE_CHARS: usize = 250;
 const MAX_NOTICES: usize = 100;
 
 /// What a front end asks the pairing thread to do.
+#[expect(clippy::large_enum_variant, reason = "few of these exist at a time")]
 pub enum Request {
     /// Issue a player's command, which was given at this time on the run's clock.
     Command(Time, Bytes),

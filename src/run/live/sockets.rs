@@ -29,8 +29,8 @@ fn bind_socket(address: SocketAddr, kind: Type) -> io::Result<Socket> {
 /// A host's listening sockets, which have the same port number for TCP and UDP.
 pub struct Port {
     pub address: SocketAddr,
-    pub(super) tcp: TcpListener,
-    pub(super) udp: UdpSocket,
+    pub tcp: TcpListener,
+    pub udp: UdpSocket,
 }
 
 /// Listens for TCP connections, and returns the address that was bound, in which the port is never 0.

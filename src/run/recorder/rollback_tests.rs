@@ -71,7 +71,7 @@ fn play(quirks: Quirks) -> (Summary, usize) {
 fn a_wrong_guess_is_no_desync_and_each_rollback_is_counted() {
     for hides_repeats in [false, true] {
         let (summary, charts) = play(Quirks { hides_repeats, ..Quirks::default() });
-        assert_eq!((summary.desync, charts), (None, 6));
+        assert_eq!((summary.desync, charts), (None, 7));
         for peer in &summary.peers {
             let depth = peer.stats(Quantity::RollbackTicks).unwrap();
             assert_eq!((peer.ticks, depth.count, depth.p50), (400, 40, 3.0));

@@ -13,7 +13,7 @@ pub fn resolve(text: &str) -> Result<Vec<SocketAddr>, LiveError> {
 }
 
 /// Resolves an address as [`resolve`] does, with `default_port` for one that names no port.
-fn resolve_or(text: &str, default_port: u16) -> Result<Vec<SocketAddr>, LiveError> {
+pub fn resolve_or(text: &str, default_port: u16) -> Result<Vec<SocketAddr>, LiveError> {
     let text = text.trim();
     let found = match text.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(ip) => Ok(vec![SocketAddr::new(ip, default_port)].into_iter()),

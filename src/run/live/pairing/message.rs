@@ -30,6 +30,7 @@ pub enum Role {
 
 /// A message on the TCP connection between the host and a device that has paired with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "few of these exist at a time")]
 pub enum Message {
     // To the host.
     /// Asks to play or watch in the run. It is a device's first message after pairing.

@@ -29,6 +29,7 @@ const LINGER_QUIET: Span = Span::millis(150);
 const LONGEST_LINGER: Span = Span::secs(2);
 
 /// An instruction from the pairing thread, which manages the session, to the timing thread, which runs the peer.
+#[expect(clippy::large_enum_variant, reason = "few of these exist at a time")]
 pub enum Order {
     /// Issue a player's command, which was given at this time on the run's clock.
     Command(Time, Bytes),
@@ -281,7 +282,7 @@ impl Timing {
                 self.transport.network.impairment(other, self.me),
                 self.transport.network.impairment(self.me, other),
             ];
-            links.map(|link| link.delay() + link.jitter())
+            links.map(|link| link.longest_delay())
         };
         let longest =
             PeerId::all(self.transport.network.peers()).flat_map(longest_delays).max().unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::engine::peer::Peer;
 use crate::engine::protocol::Reception;
 use crate::engine::transport::{ENVELOPE_BYTES, Packet, envelope_bytes};
 use crate::game::plugin::AnyGame;
-use crate::model::event::Kind;
+use crate::model::event::{Kind, Stamps};
 use crate::model::settings::Settings;
 use crate::model::units::{HOST, MAX_PEERS, PeerId, Skew, Span, Time, WithPeerIds};
 use crate::platform::Clock;
@@ -76,6 +76,20 @@ struct Numbering {
     received: u64,
 }
 
+/// What has taken the time stamps of the packets that have arrived so far.
+#[derive(Default)]
+struct StampsSoFar(Option<Stamps>);
+
+impl StampsSoFar {
+    /// Notes what stamped a packet that `arrived`, and makes `peer` record it if that is news.
+    fn note(&mut self, peer: &mut Peer<AnyGame>, arrived: Time, stamped_by: Stamps) {
+        let by = if self.0.is_some_and(|earlier| earlier != stamped_by) { Stamps::Mixed } else { stamped_by };
+        if self.0.replace(by) != Some(by) {
+            peer.handle_event(arrived, Kind::ArrivalStamps { by });
+        }
+    }
+}
+
 /// The timing thread's means of sending and receiving the game's packets.
 pub struct Transport {
     /// The link model, which decides how much delay and loss is added to each packet that is sent.
@@ -86,6 +100,7 @@ pub struct Transport {
     settings: Settings,
     clock: Clock,
     numbering: [Numbering; MAX_PEERS],
+    stamps: StampsSoFar,
 }
 
 impl Transport {
@@ -125,7 +140,7 @@ impl Transport {
             }
         };
         let numbering = [Numbering { first: first_number, ..Numbering::default() }; MAX_PEERS];
-        Ok(Self { network, me, carrier, settings, clock, numbering })
+        Ok(Self { network, me, carrier, settings, clock, numbering, stamps: StampsSoFar::default() })
     }
 
     /// On the host, replaces the link to the client `peer`, which has been started again.
@@ -157,6 +172,7 @@ impl Transport {
                 while let Some(datagram) = inbox.pop() {
                     any = true;
                     let from = datagram.from;
+                    self.stamps.note(peer, skew.shown_at(datagram.arrived), datagram.stamped_by);
                     // An empty datagram could be a replay, so it counts only until a numbered one has come.
                     let shows_current_address = if datagram.payload.is_empty() {
                         !located[from]
@@ -181,6 +197,7 @@ impl Transport {
                 for (from, stream) in streams.iter_mut().with_peer_ids() {
                     while let Some((arrived, message)) = stream.as_mut().and_then(SealedStream::pop) {
                         any = true;
+                        self.stamps.note(peer, skew.shown_at(arrived), Stamps::Program);
                         let Numbering { first, received, .. } = &mut self.numbering[from];
                         match message {
                             Some(message) => {
@@ -204,10 +221,14 @@ impl Transport {
         self.numbering[to].sent += 1;
         match &mut self.carrier {
             Carrier::Datagrams { outbox, .. } => {
-                let delays = self.network.carry(now, self.me, to, payload.len() + ENVELOPE_BYTES);
+                let bytes = payload.len() + ENVELOPE_BYTES;
+                if self.network.is_too_large(now, self.me, to, bytes) {
+                    return record(now, Kind::TooLarge { other: to, number, bytes: bytes as u32 });
+                }
+                let delays = self.network.carry(now, self.me, to, bytes);
                 outbox.send(now, to, payload, delays.clone());
                 if let Some(added_ns) = delays.min().filter(|_| outbox.addresses[to].is_some()) {
-                    record(now, Kind::Departed { other: to, number, added_ns });
+                    record(now, Kind::departed(to, number, added_ns, bytes));
                 }
             }
             Carrier::Streams { streams, model } => {
@@ -264,7 +285,10 @@ fn write(
 ) {
     if let Some(stream) = &mut streams[to] {
         stream.send(leaves, &payload);
-        record(at, Kind::Departed { other: to, number, added_ns: (leaves - at).max(Span::ZERO) });
+        record(
+            at,
+            Kind::Departed { other: to, number, added_ns: (leaves - at).max(Span::ZERO), bytes: None },
+        );
     }
 }
 

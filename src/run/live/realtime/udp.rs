@@ -6,7 +6,9 @@
 use super::socket_errors::FirstError;
 use crate::engine::pacer::wait::Sleeper;
 use crate::engine::transport::{ENVELOPE_BYTES, MAC_BYTES, MAX_DATAGRAM, Packet};
+use crate::model::event::Stamps;
 use crate::model::units::{HOST, MAX_PEERS, PeerId, Span, Time};
+use crate::platform::datagrams::{self, Received};
 use crate::platform::{Clock, Dozing, raise_thread_priority};
 use crate::run::live::keys::KeyPair;
 use rtrb::{Consumer, Producer, RingBuffer};
@@ -33,6 +35,7 @@ pub type LinkKeys = [Option<KeyPair>; MAX_PEERS];
 /// A datagram from another peer whose MAC has been verified, with its peer number and MAC stripped from the payload.
 pub struct Datagram {
     pub arrived: Time,
+    pub stamped_by: Stamps,
     pub from: PeerId,
     pub source: SocketAddr,
     pub payload: Packet,
@@ -79,15 +82,14 @@ impl Inbox {
         let reader = thread::current();
         // A runtime of its own, so that no other task can delay a time stamp.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let socket = runtime.block_on(async { tokio::net::UdpSocket::from_std(socket) })?;
+        let socket = runtime.block_on(async { datagrams::stamping(socket) })?;
         let receive = async move {
             // Large enough for any datagram: Windows fails on one that does not fit.
             let mut buffer = vec![0; 1 << 16];
             loop {
-                let (length, source) = match socket.recv_from(&mut buffer).await {
+                let received = datagrams::receive(&socket, &mut buffer, clock).await;
+                let Received { length, source, arrived, stamped_by } = match received {
                     Ok(received) => received,
-                    // Windows reports here that an earlier send met a closed port. The socket is still good.
-                    Err(cause) if cause.kind() == io::ErrorKind::ConnectionReset => continue,
                     // iOS can take a suspended app's socket away, and then every call fails at once.
                     Err(cause) => {
                         error.note(&cause);
@@ -95,13 +97,13 @@ impl Inbox {
                         continue;
                     }
                 };
-                let arrived = clock.now();
                 for (peer, pair) in key_changes.try_iter() {
                     keys[peer] = Some(pair);
                 }
                 if let Some((from, payload)) = unseal(&buffer[..length], me, &keys, &counts) {
                     let _ = arrivals.push(Datagram {
                         arrived,
+                        stamped_by,
                         from,
                         source,
                         payload: Packet::from_slice(payload),

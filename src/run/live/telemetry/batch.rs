@@ -33,7 +33,7 @@ enum Shape {
     Tick { skipped: i64, has_new_rate: bool, has_hash: bool },
     Confirmed { skipped: i64 },
     Rollback { ticks: u32 },
-    Departed { other: PeerId, skipped: i64, has_added: bool },
+    Departed { other: PeerId, skipped: i64, has_added: bool, is_large: bool },
     Arrived { other: PeerId, skipped: i64, waited: bool },
     RoundTrip { other: PeerId },
     Stall { waiting_for: PeerId },
@@ -206,12 +206,16 @@ impl Context {
                 put(values, (from_now(tick), micros(work_ns)));
                 Shape::Rollback { ticks }
             }
-            Kind::Departed { other, number, added_ns } => {
+            Kind::Departed { other, number, added_ns, bytes } => {
                 let has_added = added_ns != Span::ZERO;
                 if has_added {
                     put(values, micros(added_ns));
                 }
-                Shape::Departed { other, skipped: offset_from(number, self.next_departure[other]), has_added }
+                if let Some(bytes) = bytes {
+                    put(values, bytes);
+                }
+                let skipped = offset_from(number, self.next_departure[other]);
+                Shape::Departed { other, skipped, has_added, is_large: bytes.is_some() }
             }
             Kind::Arrived { other, number, waited } => {
                 Shape::Arrived { other, skipped: offset_from(number, self.next_arrival[other]), waited }
@@ -290,9 +294,10 @@ impl Context {
                     catch_up_ppm,
                 }
             }
-            Shape::Departed { other, skipped, has_added } => {
+            Shape::Departed { other, skipped, has_added, is_large } => {
                 let added_ns = if has_added { span(take(values)?) } else { Span::ZERO };
-                Kind::Departed { other, number: departure(other, skipped)?, added_ns }
+                let bytes = if is_large { Some(take(values)?) } else { None };
+                Kind::Departed { other, number: departure(other, skipped)?, added_ns, bytes }
             }
             Shape::Arrived { other, skipped, waited } => {
                 Kind::Arrived { other, number: arrival(other, skipped)?, waited }
@@ -360,7 +365,7 @@ mod tests {
             sent.push((Time(-1_500), Kind::Arrived { other: HOST, number, waited }));
             sent.push((
                 Time(9),
-                Kind::Departed { other: HOST, number, added_ns: Span::micros(waited.into()) },
+                Kind::departed(HOST, number, Span::micros(waited.into()), number as usize % 400),
             ));
         }
         let (mut writing, mut reading, mut seq) = (Context::default(), Context::default(), 0);

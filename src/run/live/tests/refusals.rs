@@ -58,7 +58,7 @@ fn malformed_replayed_and_strangers_datagrams_are_counted_and_change_nothing() {
             meddled += 1;
             let mut altered = datagram.to_vec();
             altered[meddled % datagram.len()] ^= 1;
-            for bytes in [datagram, &altered, &datagram[..3], &[1; 1_300]] {
+            for bytes in [datagram, &altered, &datagram[..3], &[1; 1_500]] {
                 stranger.send_to(bytes, address).unwrap();
             }
         }
