@@ -231,7 +231,6 @@ def log_limits() -> list[Limit]:
             "10,000 streams",
         ),
         Limit("log of ping, lines", run, log(reply, "\n"), 1_999_000, 100_000_000, "at most 2000000"),
-        Limit("log of ping, size", run, log(reply, "x" * 99_999 + "\n"), 1_340, 5_000, "at most 128 MiB"),
         Limit("log of ping, calls", run, log(reply, "PING\n"), 199_000, 1_900_000, "200,000 calls"),
         Limit(
             "log of ping, probes",

@@ -4,6 +4,7 @@ use super::{terminal, words};
 use crate::formats::profile::toml_text;
 use crate::model::units::text::printable;
 use crate::tools::desync::{ClassTally, Diff, Replay, Shrunk, Soak};
+use crate::tools::import::state_log::{LogFormat, Reading};
 
 /// Joins lines with newlines, escaping any control characters in them.
 fn lines(lines: Vec<String>) -> String {
@@ -113,17 +114,66 @@ pub fn replay(replay: &Replay) -> String {
     parts.join("\n\n")
 }
 
+/// Says how a state log was read. Returns `None` for a capture, which can be read in only one way.
+fn reading(log: &Reading) -> Option<String> {
+    let format = match log.format {
+        LogFormat::Table => "a table",
+        LogFormat::JsonLines => "JSON Lines",
+        LogFormat::Json => "whole states in JSON",
+        LogFormat::Text => "lines of text",
+        LogFormat::Dump => "whole states in text",
+        LogFormat::Capture => return None,
+    };
+    let radix = if log.hex_ticks { ", in hexadecimal" } else { "" };
+    let tick = log.tick_field.as_ref().map_or("no tick".into(), |name| format!("{name} as the tick{radix}"));
+    let first =
+        log.first_line_passed_over.map(|line| format!(", the first on line {line}")).unwrap_or_default();
+    let again = match log.ticks_logged_again {
+        0 => String::new(),
+        count => format!(" Ticks logged again, of which the last counts: {count}."),
+    };
+    Some(format!(
+        "Read {} as {format}, with {tick}. Lines passed over: {} of {}{first}.{again}",
+        log.file, log.lines_passed_over, log.lines_read
+    ))
+}
+
+/// Says which of more than two logs differs from the rest, or that no majority shows it.
+fn odd_one_out(diff: &Diff) -> Option<String> {
+    let groups: Vec<_> = diff.groups.iter().map(|group| group.join(", ")).collect();
+    match &diff.odd_ones_out[..] {
+        _ if diff.logs.len() <= 2 => None,
+        [] => Some(format!("No majority shows which is wrong: it is {}.", groups.join(" against "))),
+        [odd] => Some(format!("The odd one out is {odd}. These agree: {}.", groups[0])),
+        odd => Some(format!("The odd ones out are {}. These agree: {}.", odd.join(", "), groups[0])),
+    }
+}
+
 /// Formats the result of `diff` for the terminal.
 pub fn diff(diff: &Diff) -> String {
     let Diff { ticks_compared, first_tick, last_tick, .. } = diff;
     let span = match ticks_compared {
+        _ if !diff.has_ticks => "one whole state from each".into(),
+        1 if diff.desync.is_some() => format!("tick {first_tick}, the first in common"),
         1 => format!("tick {first_tick}, the only one in common"),
         _ => format!("{ticks_compared} ticks in common, from {first_tick} to {last_tick}"),
     };
-    lines(match &diff.desync {
-        Some(desync) => [words::desync_with_values(desync, 24), vec![format!("Compared: {span}.")]].concat(),
-        None => vec![format!("No difference in {span}.")],
-    })
+    let mut text = Vec::new();
+    if let Some(desync) = &diff.desync {
+        text = words::desync_with_values(desync, 24);
+        if !diff.has_ticks {
+            text[0] = format!("The states differ in {} of their fields.", desync.fields.len());
+        }
+        if diff.logs.iter().any(|log| log.hex_ticks) {
+            text.push(format!("In the logs, tick {} is {:#x}.", desync.tick, desync.tick.0));
+        }
+        text.extend(odd_one_out(diff));
+        text.push(format!("Compared: {span}."));
+    } else {
+        text.push(format!("No difference in {span}."));
+    }
+    text.extend(diff.logs.iter().filter_map(reading));
+    lines(text)
 }
 
 /// Says what a shrunk profile reproduces, and how much smaller it is than the original run.

@@ -7,7 +7,7 @@ use crate::formats::profile::Profile;
 use crate::model::playback::Playback;
 use crate::model::units::HOST;
 use crate::model::units::text::printable;
-use crate::tools::import::Log;
+use crate::tools::import::{Holds, Log};
 
 /// Summarises a recorded series of durations, as in "p50 12.00 ms, p99 30.00 ms, max 41.00 ms". Returns `None` if the
 /// series has no values.
@@ -87,11 +87,32 @@ pub fn log(log: &Log) -> String {
         lines.push(format!("Recorded on {hardware}."));
     }
     if let Some(column) = &log.column {
-        lines.push(format!("The frame interval is its {column}."));
+        let unit = log.column_unit.map(|unit| format!(", in {unit}")).unwrap_or_default();
+        lines.push(match log.column_holds {
+            Some(Holds::Times) => {
+                format!("The frame interval is the step in its {column} from row to row{unit}.")
+            }
+            Some(Holds::RoundTrips) => format!("The round trip is its {column}{unit}."),
+            Some(Holds::Intervals) | None => format!("The frame interval is its {column}{unit}."),
+        });
     }
-    if let Some((sent, duplicates)) = log.sent.zip(log.duplicates) {
-        let lost = figure::percent(log.loss_share);
-        lines.push(format!("Probes: {sent} sent, {lost} lost. Duplicates left out: {duplicates}."));
+    if let Some(generated) = log.generated_frames.filter(|&count| count > 0) {
+        lines.push(format!("Frames that a driver generated, which are left out: {generated}."));
+    }
+    if log.frame_interval_ms.is_some() {
+        lines.push(match log.clock_share {
+            Some(share) => format!("The intervals cover {:.1}% of the time on its clock.", share * 100.0),
+            None => "It has no clock to show whether rows are missing.".into(),
+        });
+    }
+    if let Some(sent) = log.sent {
+        let duplicates =
+            log.duplicates.map(|count| format!(" Duplicates left out: {count}.")).unwrap_or_default();
+        lines.push(format!("Probes: {sent} sent, {} lost.{duplicates}", figure::percent(log.loss_share)));
+    }
+    if log.send_loss_share.is_some() {
+        let [there, back] = [log.send_loss_share, log.receive_loss_share].map(figure::percent);
+        lines.push(format!("Lost on the way to the server: {there}. On the way back: {back}."));
     }
     if let Some(capacity) = log.capacity_mbit_per_second {
         let seconds = log.duration_ms.unwrap_or_default() / 1e3;
@@ -104,13 +125,19 @@ pub fn log(log: &Log) -> String {
         lines.push(format!("Note: {assumption}."));
     }
     let mut text = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
-    let stats = log.frame_interval_ms.map(|stats| ("frame interval, ms", Some(stats)));
-    if let Some((label, stats)) = stats.or(log.sent.map(|_| ("round trip, ms", log.round_trip_ms))) {
+    let distributions = [
+        ("frame interval, ms", log.frame_interval_ms, false),
+        ("round trip, ms", log.round_trip_ms, log.sent.is_some()),
+        ("delay to the server, ms", log.send_delay_ms, false),
+        ("delay back, ms", log.receive_delay_ms, false),
+    ];
+    let shown =
+        distributions.into_iter().filter(|(_, stats, is_always_shown)| stats.is_some() || *is_always_shown);
+    let rows: Vec<_> =
+        shown.map(|(label, stats, _)| [vec![label.into()], figure::stats(stats)].concat()).collect();
+    if !rows.is_empty() {
         let heads = [""].into_iter().chain(figure::STATS).map(String::from).collect();
-        text += &format!(
-            "\n\n{}",
-            terminal::table(1, [heads, [vec![label.into()], figure::stats(stats)].concat()])
-        );
+        text += &format!("\n\n{}", terminal::table(1, [heads].into_iter().chain(rows)));
     }
     text
 }

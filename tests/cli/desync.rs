@@ -144,6 +144,30 @@ fn diff_finds_one_bit_in_a_million_ticks_in_little_memory() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn diff_follows_a_rollback_in_a_million_lines_of_text_in_little_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, machine) in [("a.log", 0), ("b.log", 1)] {
+        let mut out = BufWriter::new(fs::File::create(folder.path().join(name)).unwrap());
+        for tick in 0..1_000_000_u64 {
+            if machine == 1 && tick % 1_000 == 500 {
+                writeln!(out, "frame {tick} hash=0\nframe {} hash=0\nRolling back", tick + 1).unwrap();
+            }
+            let hash = u64::MAX - tick - machine * u64::from(tick == 999_990);
+            writeln!(out, "10:00:0{machine} frame {tick} hash={hash}").unwrap();
+        }
+    }
+    let line = "ulimit -d 32000 && exec \"$0\" diff a.log b.log --json";
+    let mut diff = std::process::Command::new("sh");
+    diff.args(["-c", line, env!("CARGO_BIN_EXE_stepgauge")]).current_dir(folder.path());
+    let found = json(&check(diff.output().unwrap(), 1).0);
+    assert_eq!(
+        (&found["desync"]["tick"], &found["logs"][1]["ticks_logged_again"]),
+        (&999_990.into(), &2_000.into())
+    );
+}
+
+#[test]
 fn a_library_that_is_missing_or_is_no_library_says_which() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("text.so"), "not a library").unwrap();

@@ -11,6 +11,7 @@ mod interrupts;
 mod listen;
 mod log;
 mod promises;
+mod teams_logs;
 mod timing;
 mod tune;
 

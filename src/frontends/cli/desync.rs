@@ -8,9 +8,9 @@ use crate::analysis::Analysis;
 use crate::formats::capture::Header;
 use crate::game::plugin::GameBuilds;
 use crate::model::event::Events;
-use crate::model::units::Tick;
 use crate::model::units::text::printable;
 use crate::report;
+use crate::tools::import::state_log::ReadOptions;
 use crate::tools::open::{Document, InputError};
 use crate::tools::{desync, open};
 use std::path::Path;
@@ -102,15 +102,16 @@ pub fn shrink(args: &ShrinkArgs, games: &GameBuilds, console: &mut Console) -> R
     Ok(Outcome::Well)
 }
 
-/// Compares two state logs, or the peers of one capture, and prints the earliest difference.
+/// Compares state logs, or the peers of one capture, and prints the earliest difference.
 pub fn diff(args: &DiffArgs, console: &mut Console) -> Result<Outcome> {
-    let pairs = desync::pairs(&args.a, args.b.as_deref())?;
-    let diffs = pairs
-        .into_iter()
-        .map(|logs| desync::diff(logs, &args.ignore))
-        .collect::<std::result::Result<Vec<_>, _>>()?;
-    let first_bad = |diff: &desync::Diff| diff.desync.as_ref().map_or(Tick::MAX, |desync| desync.tick);
-    let diff = diffs.into_iter().min_by_key(first_bad).ok_or("there is nothing to compare")?;
+    let paths: Vec<_> = [&args.a].into_iter().chain(&args.others).map(|path| path.as_path()).collect();
+    let options = ReadOptions {
+        tick: args.tick.clone(),
+        pattern: args.pattern.clone(),
+        has_hex_ticks: args.hex_ticks,
+        repeats: args.repeats,
+    };
+    let diff = desync::diff(desync::open_logs(&paths, &options)?, &args.ignore)?;
     console.warn(&diff.warnings);
     console.print_result(&diff, || report::desync::diff(&diff))?;
     Ok(if diff.desync.is_some() { Outcome::Finding } else { Outcome::Well })

@@ -6,7 +6,7 @@ use super::outcome::{Outcome, Result};
 use super::output;
 use crate::model::units::text::printable;
 use crate::report::timing;
-use crate::tools::import::KNOWN_LOGS;
+use crate::tools::import::{Column, KNOWN_LOGS, Log};
 use crate::tools::open;
 use crate::tools::open::{Document, InputError, Scope};
 
@@ -35,20 +35,27 @@ pub fn profile(args: &ProfileArgs, console: &mut Console) -> Result<Outcome> {
     Ok(Outcome::Well)
 }
 
+/// Reads the log that `import` was given.
+fn read_log(args: &ImportArgs) -> Result<Log> {
+    open::must_exist(&args.file)?;
+    let stream = args.stream.as_deref();
+    if let Some(name) = &args.column {
+        let column = Column { name: name.clone(), unit: args.unit, holds: args.holds };
+        return Ok(open::import_column(&args.file, &column, stream)?);
+    }
+    let what = match Document::recognise(&args.file, stream)? {
+        Some(Document::Log(log)) => return Ok(*log),
+        Some(Document::Capture(..)) => "a capture, which needs no importing",
+        _ => "of no known format",
+    };
+    let problem = format!("this is {what}; give {KNOWN_LOGS}. For any other table, give --column NAME");
+    Err(InputError::unfit(&args.file, problem).into())
+}
+
 /// Prints the figures of another tool's log, and writes them as a timing profile if `--out` is given.
 pub fn import(args: &ImportArgs, console: &mut Console) -> Result<Outcome> {
     let out = args.out.as_deref().map(|out| output::create(out, [args.file.as_path()])).transpose()?;
-    open::must_exist(&args.file)?;
-    let log = match Document::recognise(&args.file, args.stream.as_deref())? {
-        Some(Document::Log(log)) => log,
-        other => {
-            let what = match other {
-                Some(Document::Capture(..)) => "a capture, which needs no importing",
-                _ => "of no known format",
-            };
-            return Err(InputError::unfit(&args.file, format!("this is {what}; give {KNOWN_LOGS}")).into());
-        }
-    };
+    let log = read_log(args)?;
     console.warn(&log.warnings);
     if let Some(out) = out {
         out.write(&timing::file(&log.timing_profile(&open::file_name(&args.file), args.name.as_deref())))?;

@@ -13,7 +13,8 @@ use crate::report::{self, html, terminal};
 use crate::run::sim::{self, Sim};
 use crate::tools::compare::{self, Side};
 use crate::tools::desync;
-use crate::tools::import::{self, StateLog};
+use crate::tools::import::state_log::{ReadOptions, StateLog};
+use crate::tools::import::{self, Column};
 use std::io;
 use std::ops::ControlFlow;
 
@@ -152,7 +153,7 @@ pub fn profile_seeds() -> Vec<Vec<u8>> {
         }
         report::timing::file(&gatherer.finish(EndReason::Duration).expect("no segment was asked for").0)
     };
-    let imported = LOGS.iter().filter_map(|log| import::read("log", log.as_bytes(), None).ok()?);
+    let imported = LOGS.iter().take(7).filter_map(|log| import::read("log", log.as_bytes(), None).ok()?);
     let made = imported
         .map(|log| report::timing::file(&log.timing_profile("log", None)))
         .chain(short_runs().map(timing));
@@ -163,24 +164,24 @@ pub fn profile_seeds() -> Vec<Vec<u8>> {
     by_hand.map(String::from).chain(made).map(String::into_bytes).collect()
 }
 
-/// The fuzz target for imported logs. Returns whether the bytes parsed. An input with a form feed is split there into
-/// two state logs, which are diffed.
+/// The fuzz target for imported logs. Returns whether the bytes parsed. An input with form feeds is split at those into
+/// state logs, which are diffed. One of no known format is read as a table with a column called `dt`.
 pub fn log(bytes: &[u8]) -> bool {
-    if let Some(at) = bytes.iter().position(|&byte| byte == 0x0c) {
-        let (Ok(a), Ok(b)) = (StateLog::open("a", &bytes[..at]), StateLog::open("b", &bytes[at + 1..]))
-        else {
-            return false;
-        };
-        return desync::diff([a, b], &["time".into()]).map(|diff| report::desync::diff(&diff)).is_ok();
+    if bytes.contains(&0x0c) {
+        let open = |part| StateLog::open("log", part, &ReadOptions::default()).ok();
+        let Some(logs) = bytes.split(|&byte| byte == 0x0c).take(4).map(open).collect() else { return false };
+        return desync::diff(logs, &["time".into()]).map(|diff| report::desync::diff(&diff)).is_ok();
     }
-    let Ok(Some(log)) = import::read("log", bytes, None) else { return false };
+    let as_a_table =
+        || import::read_column("log", bytes, &Column { name: "dt".into(), ..Column::default() }, None).ok();
+    let Some(log) = import::read("log", bytes, None).ok().flatten().or_else(as_a_table) else { return false };
     report::timing::log(&log);
     simulate(&use_timing(log.timing_profile("log", None)).first().profile);
     true
 }
 
-/// Small samples of the log formats that stepgauge reads. The last two are pairs of state logs.
-const LOGS: [&str; 9] = [
+/// Small samples of the log formats that stepgauge reads. Those with form feeds are state logs.
+const LOGS: &[&str] = &[
     "Application,ProcessID,SwapChainAddress,MsBetweenPresents\ndwm.exe,1,0xA,16.6\ngame.exe,7,0xB,10.1\ngame.exe,7,0xB,NA\n",
     "//GPU=Card\r\nApplication;ProcessID;CPUBusy;CPUWait\r\n\"g;x\";1;\"1,5\";8\r\n",
     r#"{"Info":{"ProcessName":"g","GPU":"Card"},"Runs":[{"CaptureData":{"MsBetweenPresents":[6,null,"7,5"]}},null]}"#,
@@ -189,10 +190,27 @@ const LOGS: [&str; 9] = [
      [1700000002.1] 64 bytes from h: icmp_seq=3 ttl=5 time=12 ms\n3 packets transmitted, 2 received, 33% packet loss, time 2003ms\n",
     "Pinging h with 32 bytes of data:\nReply from h: bytes=32 time<1ms TTL=5\nRequest timed out.\n    Packets: Sent = 2, Received = 1, Lost = 1 (50% loss),\n",
     "0\n3\n3\n12\n",
+    "Application,ProcessID,FrameType,TimeInQPC,MsBetweenPresents\ng,1,AMD AFMF,100000,10\ng,1,Application,200000,10\ng,1,Application,400000,20\n",
+    "** Graphics info for pid 7 [g] **\nWindow: w\nTotal frames rendered: 9\n---PROFILEDATA---\nFlags,IntendedVsync,Vsync,\n\
+     1,1000000000,1,\n0,1016000000,1,\n0,1032000000,1,\n0,1080000000,1,\n---PROFILEDATA---\n",
+    "16666666\n0 0 0\n1 1000000000 1\n1 1016000000 1\n\n16666666\n1 1016000000 1\n1 1049000000 1\n1 9223372036854775807 1\n",
+    "EVENTS,FrameTime\n,10\nx,20,7\nEVENTS,FrameTime,A/B\n[HasHeaderRowAtEnd],1,[captureduration],0.03\n",
+    "Frame, Time (ms)\n1, 0.0\n2, 16.0\n4, 50.0\n5, 66.5\n",
+    "frame;time;dt\n1;10:00:00.000;16,5\n2;10:00:00.020;20\n3;10:00:00.036;16\n",
+    "10:00:00 PING h (::1) 56 data bytes\n10:00:01 64 字节 ::1: icmp_seq=1 ttl=5 时间=9.1 毫秒\n\
+     10:00:02 64 字节 ::1: icmp_seq=2 ttl=5 时间=9 毫秒 (错误)\n3 个包， 1 个包, 66% 包, 2003 毫秒\nrtt = 9/9/9/0 ms\n",
+    "a : [0], 64 bytes, 21.0 ms (21.0 avg, 0% loss)\nb : [0], timed out\na : xmt/rcv/%loss = 2/1/50%\nb : - 25.0\n",
+    "{\"bytes\": 64, \"host\": \"::1\", \"seq\": 1, \"time\": \"0.5\"}\n{\"host\": \"h\", \"transmitted\": 2, \"received\": 1, \"time\": 1000}\n",
+    r#"{"config":{"params":{"interval":20000000}},"stats":{"packets_sent":3,"server_packets_received":2},"round_trips":[
+     {"seqno":0,"lost":"false","delay":{"rtt":40000000,"send":30000000,"receive":10000000}},{"lost":"true_up"},{"lost":"true"}]}"#,
+    "10:00:01 frame 1 hash=0x1F p=(1, 2)\nframe 2 hash=0x20\n\x0cframe 1 hash=0x1F p=(1, 2)\nframe 2 hash=0\nframe 1 hash=0x1F p=(1, 2)\n\
+     frame 2 hash=0x20\n\x0c1:0x1F\n2:0x21\n",
+    "State at frame 7\nRandom: 1\nUnits:\n\t4 tank (9)\n\t\thp: 2\n\x0cState at frame 7\nRandom: 1\nUnits:\n- id: 4\n  pos 1 2\n",
+    "{\n \"tick\": 7,\n \"a\": [1]\n}\n\x0c{\"frames\":[{\"tick\":7,\"a\":[1]},{\"tick\":8}]}\x0c[\n{\"turn\":7,\"a\":[2]}\n]\n",
     "tick,x,y,time\n1,1.5,2,9\n2,2.5,3,9\n\x0cFrame;x;y;time\n1;\"1,5\";2;8\n2;2,6;4;8\n",
     "{\"tick\":0,\"u\":[{\"x\":1e3}],\"draws\":1}\n{\"tick\":1,\"u\":[NaN],\"draws\":2}\n\x0ctick\tu[0].x\tdraws\n0\t1000\t1\n1\t0x1p3\t3\n",
 ];
 
 pub fn log_seeds() -> Vec<Vec<u8>> {
-    LOGS.map(|log| log.as_bytes().to_vec()).into()
+    LOGS.iter().map(|log| log.as_bytes().to_vec()).collect()
 }

@@ -121,5 +121,5 @@ fn profiles() {
 
 #[test]
 fn logs() {
-    survives("logs", 300);
+    survives("logs", 700);
 }

@@ -1,207 +1,272 @@
-//! Compares two state logs, to find the first tick and the fields on which they differ.
+//! Compares state logs, to find the first tick and the fields on which they differ, and the log that is the odd one out.
 
 use super::error::DesyncError;
-use super::fields::{FieldPair, Filter, MISSING, filter, paired};
+use super::fields::{FieldPair, Filter, MISSING};
+use super::judge::Judge;
 use super::logs::HASH_FIELD;
+use super::scan::{Progress, Scan, Split};
 use super::value;
 use crate::analysis::{Desync, Evidence, Fields};
 use crate::model::units::Tick;
-use crate::tools::import::{State, StateLog};
+use crate::tools::import::state_log::{LogFormat, Reading, StateLog, names};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// The result of comparing two state logs. The field names are the keys of `diff --json`.
+/// When more fields than this differ, they are the after-effects of a desync and say nothing about its kind.
+const MOST_TELLING_FIELDS: usize = 1_000;
+
+/// The result of comparing state logs. The field names are the keys of `diff --json`.
 #[derive(Debug, Serialize)]
 pub struct Diff {
-    /// The first difference, or `None` if the logs agree on every tick that both have.
+    /// The first difference, or `None` if the logs agree on every tick that two or more have.
     pub desync: Option<Desync>,
+    /// The logs that have the tick of the desync, in groups that agree with each other. The largest is first.
+    pub groups: Vec<Vec<String>>,
+    /// The logs outside the largest group, if there is one of at least two logs that is larger than any other.
+    pub odd_ones_out: Vec<String>,
+    /// False if each log is one state without a tick. Every tick here is then 0.
+    pub has_ticks: bool,
     /// How many ticks were compared, up to and including the first that differs.
     pub ticks_compared: u64,
     /// The first tick that was compared.
     pub first_tick: Tick,
     /// The last tick that was compared.
     pub last_tick: Tick,
+    /// How each log was read.
+    pub logs: Vec<Reading>,
     pub warnings: Vec<String>,
 }
 
-/// What was found by reading two logs side by side, up to their first difference or the end of either.
-struct Scan {
-    desync: Option<Desync>,
-    ticks_compared: u64,
-    /// The number of ticks that only one log has, after the first tick that both have.
-    unshared_ticks: u64,
-    first_shared_tick: Option<Tick>,
-    /// The first log's state at the last tick on which the logs agreed.
-    last_good: Option<State>,
-    /// The state at which each log stopped, or `None` for a log that ended.
-    states: [Option<State>; 2],
-    /// The first and the last tick that were read from each log, or `None` for a log without rows.
-    ticks_read: [Option<(Tick, Tick)>; 2],
+/// Compares two or more state logs on the ticks that at least two have, and stops at the first difference. The
+/// `ignored` fields are left out, along with everything nested in them.
+pub fn diff(mut logs: Vec<StateLog<'_>>, ignored: &[String]) -> Result<Diff, DesyncError> {
+    for index in 1..logs.len() {
+        while logs[..index].iter().any(|earlier| earlier.label == logs[index].label) {
+            logs[index].label += " again";
+        }
+    }
+    let mut warnings = Vec::new();
+    let filter = Filter::new(&logs, ignored, &mut warnings);
+    let mut scan = Scan::new(logs, Judge::new(filter))?;
+    let has_ticks = check_for_ticks(&scan)?;
+    let split = scan.run()?;
+    let uncompared = (0..scan.logs.len()).find(|&index| scan.progress[index].last_good.is_none());
+    let Some((first_tick, last_tick)) = scan.compared.filter(|_| split.is_some() || uncompared.is_none())
+    else {
+        return Err(nothing_in_common(&scan, uncompared.unwrap_or(0)));
+    };
+    if scan.unshared_ticks > 0 {
+        warnings.push(format!("{} ticks are in only one log, and were not compared", scan.unshared_ticks));
+    }
+    warnings.extend(scan.judge.warnings());
+    let desync = match &split {
+        Some(split) => Some(describe(&mut scan, split, &mut warnings)?),
+        None => {
+            warnings.extend(uneven_ends(&scan, last_tick));
+            None
+        }
+    };
+    let labels = |group: &Vec<usize>| group.iter().map(|&index| scan.logs[index].label.clone()).collect();
+    let groups: Vec<Vec<String>> = split.iter().flat_map(|split| &split.groups).map(labels).collect();
+    let has_a_majority = groups.len() > 1 && groups[0].len() > groups[1].len();
+    Ok(Diff {
+        desync,
+        odd_ones_out: if has_a_majority { groups[1..].concat() } else { Vec::new() },
+        groups,
+        has_ticks,
+        ticks_compared: scan.ticks_compared,
+        first_tick,
+        last_tick,
+        logs: scan.logs.into_iter().map(|log| log.finish(&mut warnings)).collect(),
+        warnings,
+    })
 }
 
-impl Scan {
-    fn run(logs: &mut [StateLog<'_>; 2], filter: &Filter, labels: &[String; 2]) -> Result<Self, DesyncError> {
-        let states = [logs[0].next_state()?, logs[1].next_state()?];
-        let ticks_read = states.each_ref().map(|state| state.as_ref().map(|state| (state.tick, state.tick)));
-        let mut scan = Self {
-            desync: None,
-            ticks_compared: 0,
-            unshared_ticks: 0,
-            first_shared_tick: None,
-            last_good: None,
-            states,
-            ticks_read,
+/// Returns whether the logs have ticks, and fails if only some have.
+fn check_for_ticks(scan: &Scan<'_>) -> Result<bool, DesyncError> {
+    let with = |has_ticks: bool| {
+        scan.logs.iter().find(|log| log.has_ticks() == has_ticks).map(|log| log.label.clone())
+    };
+    match (with(true), with(false)) {
+        (Some(with), Some(without)) => Err(DesyncError::NoTick { with, without }),
+        (with, _) => Ok(with.is_some()),
+    }
+}
+
+/// Says why the log with this index could not be compared with any other.
+fn nothing_in_common(scan: &Scan<'_>, index: usize) -> DesyncError {
+    if let Some((tick, indices)) = scan.without_fields.filter(|(_, indices)| indices.contains(&index)) {
+        return DesyncError::NoCommonField {
+            labels: indices.map(|index| scan.logs[index].label.clone()),
+            tick,
         };
-        while let [Some(ours), Some(theirs)] = &scan.states {
-            let tick = ours.tick;
-            let is_first = scan.ticks_compared == 0;
-            if tick != theirs.tick {
-                let behind = usize::from(theirs.tick < tick);
-                scan.unshared_ticks += u64::from(!is_first);
-                scan.advance(logs, behind)?;
-                continue;
-            }
-            // Nearly every tick has the same text in both logs, and then there is no need to match fields by name.
-            if is_first || ours.rows != theirs.rows {
-                let pairs = paired(filter, ours, theirs);
-                if is_first && pairs.iter().all(|pair| pair.values.iter().any(|value| value == MISSING)) {
-                    return Err(DesyncError::NoCommonField { labels: labels.clone(), tick });
-                }
-                scan.desync = find_desync(tick, scan.last_good.as_ref(), filter, pairs, labels);
-            }
-            scan.ticks_compared += 1;
-            scan.first_shared_tick.get_or_insert(tick);
-            if scan.desync.is_some() {
-                break;
-            }
-            scan.last_good = scan.advance(logs, 0)?;
-            scan.advance(logs, 1)?;
-        }
-        Ok(scan)
     }
-
-    /// Moves the log with index `side` on to its next state, and returns the state that it was at.
-    fn advance(&mut self, logs: &mut [StateLog<'_>; 2], side: usize) -> Result<Option<State>, DesyncError> {
-        let next = logs[side].next_state()?;
-        if let (Some((_, last)), Some(next)) = (&mut self.ticks_read[side], &next) {
-            *last = next.tick;
-        }
-        Ok(std::mem::replace(&mut self.states[side], next))
-    }
-
-    /// Says in words which ticks the log with index `side` has, for an error message.
-    fn describe_ticks(&self, side: usize, label: &str) -> String {
-        match (self.ticks_read[side], &self.states[side]) {
+    let ticks = |index: usize| {
+        let label = &scan.logs[index].label;
+        match (scan.progress[index].ticks_read, &scan.progress[index].state) {
             (None, _) => format!("{label} has no rows"),
             (Some((first, last)), None) => format!("{label} has ticks {first} to {last}"),
             (Some((first, _)), Some(_)) => format!("{label} begins at tick {first}"),
         }
-    }
-}
-
-/// Compares two state logs on the ticks that both have, and stops at the first difference. The `ignored` fields are
-/// left out, along with everything nested in them.
-pub fn diff(mut logs: [StateLog<'_>; 2], ignored: &[String]) -> Result<Diff, DesyncError> {
-    let mut warnings = Vec::new();
-    let mut labels = logs.each_ref().map(|log| log.label.clone());
-    if labels[0] == labels[1] {
-        labels[1] += " again";
-    }
-    let filter = filter(&logs, ignored, &mut warnings);
-    let scan = Scan::run(&mut logs, &filter, &labels)?;
-    let Some(first_tick) = scan.first_shared_tick else {
-        let [ours, theirs] = [0, 1].map(|side| scan.describe_ticks(side, &labels[side]));
-        return Err(DesyncError::NoCommonTick(ours, theirs));
     };
-    let Scan { mut desync, ticks_compared, unshared_ticks, last_good, states, .. } = scan;
-    if let Some(found) = desync.as_mut().filter(|found| found.fields == [HASH_FIELD])
-        && let Some(later) = first_named_difference(&mut logs, &filter, &labels)?
-    {
-        found.fields = later.fields;
-        found.values = later.values;
-        found.fields_at_tick = later.fields_at_tick;
-        found.likely = None;
-    }
-    let last_tick =
-        desync.as_ref().map(|desync| desync.tick).or(last_good.map(|state| state.tick)).unwrap_or(first_tick);
-    if unshared_ticks > 0 {
-        warnings.push(format!("{unshared_ticks} ticks are in only one log, and were not compared"));
-    }
-    if let Some(desync) = &desync {
-        if desync.values.values().flat_map(BTreeMap::values).any(|text| value::may_be_rounded(text)) {
-            warnings.push(
-                "a value looks as if a spreadsheet has rounded it; compare the logs as the game wrote them"
-                    .into(),
-            );
-        }
-    } else if let Some(longer) = states.iter().position(Option::is_some) {
-        warnings.push(format!("{} goes on after tick {last_tick}, where the other ends", labels[longer]));
-    }
-    warnings.extend(logs.into_iter().flat_map(|log| log.warnings));
-    Ok(Diff { desync, ticks_compared, first_tick, last_tick, warnings })
+    DesyncError::NoCommonTick(ticks(0), ticks(index.max(1)))
 }
 
-/// Reads on to the next tick on which both logs list fields and those fields differ. This names the fields when only
-/// the hashes differed at first: a game may record a hash on every tick, and its fields only now and then.
-fn first_named_difference(
-    logs: &mut [StateLog<'_>; 2],
-    filter: &Filter,
-    labels: &[String; 2],
-) -> Result<Option<Desync>, DesyncError> {
-    let mut states = [logs[0].next_state()?, logs[1].next_state()?];
-    while let [Some(ours), Some(theirs)] = &states {
-        if ours.tick == theirs.tick {
-            let mut pairs = paired(filter, ours, theirs);
-            pairs.retain(|pair| pair.name != HASH_FIELD);
-            let both_list = [0, 1].iter().all(|&side| pairs.iter().any(|pair| pair.values[side] != MISSING));
-            if both_list && let Some(found) = find_desync(ours.tick, None, filter, pairs, labels) {
-                return Ok(Some(found));
-            }
+/// Words the warnings for logs that agree and are not equally long.
+fn uneven_ends(scan: &Scan<'_>, last_tick: Tick) -> Vec<String> {
+    let others = if scan.logs.len() == 2 { "the other ends" } else { "the others have ended" };
+    let warning = |(log, progress): (&StateLog<'_>, &Progress)| {
+        let (_, last_read) = progress.ticks_read?;
+        if progress.state.is_some() {
+            (last_read > last_tick)
+                .then(|| format!("{} goes on after tick {last_tick}, where {others}", log.label))
+        } else {
+            (last_read < last_tick)
+                .then(|| format!("{} ends at tick {last_read}, before the others", log.label))
         }
-        let behind = usize::from(theirs.tick < ours.tick);
-        states[behind] = logs[behind].next_state()?;
-    }
-    Ok(None)
-}
-
-/// Describes the desync at `tick`, or returns `None` if there is none. `pairs` holds each field's value in both logs at
-/// that tick, and `last_good` is the last state on which the logs agreed.
-fn find_desync(
-    tick: Tick,
-    last_good: Option<&State>,
-    filter: &Filter,
-    mut pairs: Vec<FieldPair>,
-    labels: &[String; 2],
-) -> Option<Desync> {
-    pairs.retain(|pair| !value::same(&pair.values[0], &pair.values[1]));
-    if pairs.is_empty() {
-        return None;
-    }
-    let last_good_tick = last_good.map(|state| state.tick);
-    let exact = last_good_tick == tick.checked_sub(1);
-    // Guessing the kind of bug takes numbers, so decimal commas become points.
-    let side = |side: usize| {
-        pairs.iter().map(|pair| (pair.name.clone(), pair.values[side].replace(',', "."))).collect::<Fields>()
     };
-    let before = last_good.map(|state| {
-        filter.fields(state).into_iter().map(|field| (field.name, field.value.replace(',', "."))).collect()
-    });
-    let first = [&side(0), &side(1)];
-    Some(Desync {
-        tick,
-        exact,
+    scan.logs.iter().zip(&scan.progress).filter_map(warning).collect()
+}
+
+/// Describes the desync on the tick of `split`, and warns of anything that may make it a false one.
+fn describe(scan: &mut Scan<'_>, split: &Split, warnings: &mut Vec<String>) -> Result<Desync, DesyncError> {
+    let Split { tick, groups } = split;
+    let last_good =
+        |group: &Vec<usize>| group.iter().filter_map(|&index| scan.progress[index].last_good).max();
+    let last_good_tick = groups.iter().map(last_good).min().flatten();
+    let mut desync = Desync {
+        tick: *tick,
+        exact: last_good_tick == tick.checked_sub(1),
         last_good_tick,
         detected_at_tick: None,
         is_of_a_recording: true,
-        fields: pairs.iter().map(|pair| pair.name.clone()).collect(),
-        fields_at_tick: Some(tick),
-        // When very many fields differ, they are the after-effects of a desync and say nothing about its kind.
-        likely: (exact && pairs.len() <= 1_000)
-            .then(|| Evidence { before: before.as_ref(), first, later: first, is_check: false }.suspect())
-            .flatten(),
-        values: pairs
-            .into_iter()
-            .map(|FieldPair { name, values }| (name, labels.iter().cloned().zip(values).collect()))
-            .collect(),
-    })
+        fields: Vec::new(),
+        fields_at_tick: Some(*tick),
+        likely: None,
+        values: BTreeMap::new(),
+    };
+    let first_two = [groups[0][0], groups[1][0]];
+    for group in &groups[1..] {
+        let pairs = scan.differences([first_two[0], group[0]])?;
+        if group[0] == first_two[1] {
+            warnings.extend(doubts(scan, first_two, &pairs));
+            guess_the_kind(&mut desync, scan, &pairs);
+        }
+        add_values(&mut desync, scan, pairs, groups, group);
+    }
+    if desync.fields == [HASH_FIELD]
+        && let Some((later, pairs)) = first_named_difference(scan, first_two)?
+    {
+        desync = Desync {
+            fields: Vec::new(),
+            values: BTreeMap::new(),
+            fields_at_tick: Some(later),
+            likely: None,
+            ..desync
+        };
+        add_values(&mut desync, scan, pairs, &first_two.map(|index| vec![index]), &[first_two[1]]);
+    }
+    Ok(desync)
+}
+
+/// Adds to `desync` the fields in which the logs of `group` differ from the first of `groups`. Any other group has the
+/// first's value until it is added too.
+fn add_values(
+    desync: &mut Desync,
+    scan: &Scan<'_>,
+    pairs: Vec<FieldPair>,
+    groups: &[Vec<usize>],
+    group: &[usize],
+) {
+    let with_value = |index: &usize, value: &String| (scan.logs[*index].label.clone(), value.clone());
+    for FieldPair { name, values: [usual, own], .. } in pairs {
+        let values = desync.values.entry(name.clone()).or_insert_with(|| {
+            desync.fields.push(name);
+            groups.iter().flatten().map(|index| with_value(index, &usual)).collect()
+        });
+        values.extend(group.iter().map(|index| with_value(index, &own)));
+    }
+}
+
+/// Guesses the kind of bug from the fields that differ, and from the last state on which the logs agreed.
+fn guess_the_kind(desync: &mut Desync, scan: &Scan<'_>, pairs: &[FieldPair]) {
+    if !desync.exact || !scan.logs[0].has_ticks() || pairs.len() > MOST_TELLING_FIELDS {
+        return;
+    }
+    // The guess takes numbers, so decimal commas become points.
+    let side = |side: usize| -> Fields {
+        pairs.iter().map(|pair| (pair.name.clone(), pair.values[side].replace(',', "."))).collect()
+    };
+    let before: Option<Fields> = scan.last_good.as_ref().map(|state| {
+        let fields =
+            scan.judge.filter.fields(&Vec::from_iter(&state.rows), scan.logs[0].format != LogFormat::Text);
+        fields.into_iter().map(|field| (field.name, field.value.replace(',', "."))).collect()
+    });
+    let first = [&side(0), &side(1)];
+    desync.likely = Evidence { before: before.as_ref(), first, later: first, is_check: false }.suspect();
+}
+
+/// Lists the reasons why the difference in `pairs`, between the logs with these indices, may be no desync.
+fn doubts(scan: &Scan<'_>, indices: [usize; 2], pairs: &[FieldPair]) -> Vec<String> {
+    let sides = scan.sides(indices);
+    let tick = sides[0].state.tick;
+    let mut doubts = Vec::new();
+    if pairs.iter().flat_map(|pair| &pair.values).any(|text| value::may_be_rounded(text)) {
+        doubts.push(
+            "a value looks as if a spreadsheet has rounded it; compare the logs as the game wrote them"
+                .into(),
+        );
+    }
+    let are_logs = sides.iter().all(|side| side.log.format != LogFormat::Capture);
+    let is_the_first_of_many =
+        !scan.judge.has_agreed && sides.iter().all(|side| side.log.ticks_after(tick) != Some(0));
+    let is_suspect = |name: &&str| {
+        names::may_be_of_the_machine(name)
+            || (is_the_first_of_many && pairs.len() <= 3 && !names::is_a_hash(name))
+    };
+    let suspects: Vec<_> = pairs.iter().map(FieldPair::logged_name).filter(is_suspect).take(10).collect();
+    if are_logs && !suspects.is_empty() {
+        let names = suspects.join(",");
+        doubts.push(format!("if {names} is a time or a fact about the machine, and not the game's state, give --ignore {names}"));
+    }
+    if scan.judge.has_compared_repeats(sides) {
+        doubts.push(format!("all rows of tick {tick} were compared; if it was logged again after a rollback, give --repeats last"));
+    }
+    for (index, side) in sides.iter().enumerate() {
+        let ticks_after = side.log.ticks_after(tick);
+        if ticks_after.is_some_and(|ticks| ticks < side.log.deepest_rollback()) {
+            doubts.push(format!("{} rolls back, and ends so soon after tick {tick} that this may be a guess which was never corrected", side.log.label));
+        } else if ticks_after == Some(0)
+            && scan.judge.has_agreed
+            && pairs.iter().all(|pair| pair.values[index] == MISSING)
+        {
+            doubts.push(format!(
+                "{} ends in tick {tick}, so the fields that it lacks may only be cut off",
+                side.log.label
+            ));
+        }
+    }
+    doubts
+}
+
+/// Reads two logs on to the next tick on which both list fields and those fields differ. This names the fields when
+/// only the hashes differed at first: a game may record a hash on every tick, and its fields only now and then.
+fn first_named_difference(
+    scan: &mut Scan<'_>,
+    indices: [usize; 2],
+) -> Result<Option<(Tick, Vec<FieldPair>)>, DesyncError> {
+    while let [Some(ours), Some(theirs)] = indices.map(|index| scan.tick_of(index)) {
+        let lists_fields = scan.sides(indices).map(|side| {
+            side.state.rows.iter().flat_map(|row| &row.fields).any(|(name, _)| &**name != HASH_FIELD)
+        });
+        if ours == theirs && lists_fields == [true; 2] {
+            let mut pairs = scan.differences(indices)?;
+            pairs.retain(|pair| pair.name != HASH_FIELD);
+            if !pairs.is_empty() {
+                return Ok(Some((ours, pairs)));
+            }
+        }
+        scan.advance(indices[usize::from(theirs < ours)])?;
+    }
+    Ok(None)
 }

@@ -31,6 +31,20 @@ pub enum DesyncError {
         printable(&.labels[1])
     )]
     NoCommonField { labels: [String; 2], tick: Tick },
+    /// One state log has ticks, and another is one state without a tick.
+    #[error("{} has ticks and {} has none; give logs of the same kind, or name the tick with --tick", printable(.with), printable(.without))]
+    NoTick { with: String, without: String },
+    /// Two values are the same number or not, depending on whether a point stands between thousands.
+    #[error(
+        "on tick {tick}, {} is {} in {} and {} in {}. That is ambiguous, since the point may stand between thousands; \
+         save the table without thousands separators",
+        printable(.name),
+        printable(&.values[0]),
+        printable(&.labels[0]),
+        printable(&.values[1]),
+        printable(&.labels[1])
+    )]
+    AmbiguousNumber { labels: Box<[String; 2]>, tick: Tick, name: String, values: [String; 2] },
     /// Two state logs share no tick. Each string says which ticks one of the logs has.
     #[error("the logs have no tick in common: {}, and {}; give logs of the same match", printable(.0), printable(.1))]
     NoCommonTick(String, String),

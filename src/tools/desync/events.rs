@@ -24,5 +24,5 @@ pub fn events_of_capture(path: PathBuf) -> Events {
 /// Returns a source of the events of the run that `header` describes, which can be read any number of times. It
 /// simulates the run again each time.
 pub fn events_of_simulation(header: Header) -> Events {
-    Box::new(move |each| Ok(Sim::new(&header).with_packets().run(each)))
+    Box::new(move |each| Ok(Sim::new(&header).run(each)))
 }

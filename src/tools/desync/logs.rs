@@ -6,7 +6,7 @@ use crate::formats::capture::{CaptureError, Header, Reader, hash_of_fields};
 use crate::model::event::{Event, Kind};
 use crate::model::units::text::printable;
 use crate::model::units::{PeerId, Tick};
-use crate::tools::import::StateLog;
+use crate::tools::import::state_log::{LogFormat, ReadOptions, StateLog};
 use crate::tools::open;
 use crate::tools::open::InputError;
 use std::collections::VecDeque;
@@ -100,7 +100,10 @@ fn state_log_of_peer(path: &Path, peer: PeerId) -> Result<StateLog<'static>, Inp
             "it has no state to compare; record a hash or fields with the ticks",
         ));
     }
-    Ok(StateLog::open(&label, rows)?)
+    let options = ReadOptions { tick: Some("tick".into()), ..ReadOptions::default() };
+    let mut log = StateLog::open(&label, rows, &options)?;
+    log.format = LogFormat::Capture;
+    Ok(log)
 }
 
 /// Returns the header if `path` is a capture in a regular file. A pipe is not tried, since that would consume it.
@@ -112,22 +115,20 @@ fn header_of(path: &Path) -> Option<Header> {
     Some(header)
 }
 
-/// Opens the pairs of state logs that `diff` is to compare. Two paths give one pair, and each may be a log or a
-/// capture. A single path must be a capture, whose first peer is paired with each other peer.
-pub fn pairs(a: &Path, b: Option<&Path>) -> Result<Vec<[StateLog<'static>; 2]>, InputError> {
-    let Some(b) = b else {
-        let peers = header_of(a).map(|header| recorded_peers(&header)).filter(|peers| peers.len() > 1);
-        open::must_exist(a)?;
-        let peers = peers
-            .ok_or_else(|| InputError::unfit(a, "it is no capture of several peers; give a second file"))?;
-        return peers[1..]
-            .iter()
-            .map(|&other| Ok([state_log_of_peer(a, peers[0])?, state_log_of_peer(a, other)?]))
-            .collect();
-    };
-    let open = |path: &Path| {
+/// Opens the state logs that `diff` is to compare. Each of several paths may be a log, or a capture that stands for its
+/// first peer. A single path must be a capture, and stands for all of its peers.
+pub fn open_logs(paths: &[&Path], options: &ReadOptions) -> Result<Vec<StateLog<'static>>, InputError> {
+    if let &[path] = paths {
+        open::must_exist(path)?;
+        let peers = header_of(path).map(|header| recorded_peers(&header)).filter(|peers| peers.len() > 1);
+        let peers = peers.ok_or_else(|| {
+            InputError::unfit(path, "it is no capture of several peers; give a second file")
+        })?;
+        return peers.into_iter().map(|peer| state_log_of_peer(path, peer)).collect();
+    }
+    let open = |&path: &&Path| {
         let Some(peers) = header_of(path).map(|header| recorded_peers(&header)) else {
-            return open::open_state_log(path);
+            return open::open_state_log(path, options);
         };
         let mut log = state_log_of_peer(path, peers[0])?;
         if peers.len() > 1 {
@@ -138,5 +139,11 @@ pub fn pairs(a: &Path, b: Option<&Path>) -> Result<Vec<[StateLog<'static>; 2]>, 
         }
         Ok(log)
     };
-    Ok(vec![[open(a)?, open(b)?]])
+    paths.iter().map(open).collect()
+}
+
+/// Opens one or two captures for a test, as a list that holds their logs.
+#[cfg(test)]
+pub fn pairs(a: &Path, b: Option<&Path>) -> Result<Vec<Vec<StateLog<'static>>>, InputError> {
+    Ok(vec![open_logs(&Vec::from_iter([a].into_iter().chain(b)), &ReadOptions::default())?])
 }

@@ -221,6 +221,9 @@ impl Shrinker<'_> {
         };
         self.attempt(|profile| *link(profile) = Impairment::default());
         self.attempt(|profile| link(profile).duplicates = None);
+        self.attempt(|profile| link(profile).mtu = None);
+        self.attempt(|profile| link(profile).hold = None);
+        self.attempt(|profile| (link(profile).rate, link(profile).queue) = (None, None));
         self.attempt(|profile| (link(profile).loss, link(profile).burst) = (None, None));
         self.attempt(|profile| link(profile).burst = None);
         for share in [0.0, 0.5, 1.0] {
@@ -245,7 +248,7 @@ impl Shrinker<'_> {
         if let Some(delay) = median {
             self.attempt(|profile| {
                 profile.observed = Default::default();
-                profile.link.delay = Some(TextSpan(profile.link.delay() + delay));
+                profile.link.both.delay = Some(TextSpan(profile.link.both.delay() + delay));
             });
         }
         for peer in PeerId::all(self.best.peers.len()).rev() {
@@ -272,7 +275,9 @@ impl Shrinker<'_> {
             self.simplify_link(|profile| &mut profile.peers[peer].ends.up);
             self.simplify_link(|profile| &mut profile.peers[peer].ends.down);
         }
-        self.simplify_link(|profile| &mut profile.link);
+        self.simplify_link(|profile| &mut profile.link.up);
+        self.simplify_link(|profile| &mut profile.link.down);
+        self.simplify_link(|profile| &mut profile.link.both);
     }
 
     /// Tries keeping only a few consecutive commands. Removing a command changes the random loss and jitter of every
@@ -295,9 +300,10 @@ impl Shrinker<'_> {
     /// triggers the failure.
     fn try_other_seeds(&mut self) {
         let all = commands(&self.best);
-        let link = self.best.link;
+        let ways = [self.best.link.way_up(), self.best.link.way_down()];
         let is_random =
-            link.jitter() > Span::ZERO || link.loss() > Default::default() || self.best.observed.has_models();
+            ways.iter().any(|link| link.jitter() > Span::ZERO || link.loss() > Default::default())
+                || self.best.observed.has_models();
         if !is_random || !(2..=MAX_COMMANDS_FOR_OTHER_SEEDS).contains(&all.len()) {
             return;
         }

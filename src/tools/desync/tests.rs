@@ -9,7 +9,6 @@ use crate::model::settings::Named;
 use crate::model::units::{HOST, PeerId, Tick};
 use crate::run::sim::tests::profile;
 use crate::run::sim::{self, Sim, simulate};
-use crate::tools::import::StateLog;
 use std::ops::ControlFlow;
 
 fn record(profile: Profile) -> (Header, Vec<Event>) {
@@ -246,72 +245,4 @@ fn a_fault_shrinks_to_itself_alone_and_a_clean_run_is_refused() {
     );
     assert!(small.after.duration_ms <= 1_000.0 && !small.profile.impairs(), "{small:?}");
     assert!(shrunk(keys).unwrap_err().to_string().contains("nothing to shrink"));
-}
-
-fn diffed(a: impl AsRef<[u8]>, b: impl AsRef<[u8]>) -> Result<Diff, String> {
-    let open = |label, bytes| StateLog::open(label, bytes).map_err(|error| error.to_string());
-    diff([open("a", a.as_ref())?, open("b", b.as_ref())?], &["time".into()])
-        .map_err(|error| error.to_string())
-}
-
-/// Diffs two logs, and returns the tick of their desync, whether that is certainly the first tick that differs, and the
-/// names of the fields that differ.
-#[track_caller]
-fn difference(a: impl AsRef<[u8]>, b: impl AsRef<[u8]>) -> Option<(Tick, bool, String)> {
-    diffed(a, b).unwrap().desync.map(|desync| (desync.tick, desync.exact, desync.fields.join(" ")))
-}
-
-#[test]
-fn logs_are_matched_by_tick_and_name_however_they_were_saved() {
-    let log = "tick,x,hash,time\n999,0.5,18446744073709551615,1\n1000,1.5,9007199254740993,2\n1001,2.5,7,3\n";
-    let spreadsheet = "\u{feff}Run 7;;\r\n\r\nHash;Frame;X\r\n\"9007199254740993\";1.000;1,50\r\n7;1.001;2,5\r\n8;1.002;3\r\n;;\r\n";
-    let utf16: Vec<_> = spreadsheet.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let json = "{\"TICK\":1000,\"x\":1.5,\"hash\":9007199254740993,\"more\":1}\n{\"tick\":1001,\"hash\":\"7\",\"x\":25e-1}\n{\"tick\":10";
-    for other in [spreadsheet.as_bytes(), &utf16, json.as_bytes()] {
-        let same = diffed(log, other).unwrap();
-        assert!(
-            same.desync.is_none()
-                && (same.ticks_compared, same.first_tick, same.last_tick) == (2, Tick(1000), Tick(1001)),
-            "{same:?}"
-        );
-    }
-    assert_eq!(difference(log, json.replace("993", "992")), Some((Tick(1000), false, "hash".into())));
-    assert_eq!(
-        difference(log, log.replace("2.5", "2.5000000000000004").replace(",2\n", ",9\n")),
-        Some((Tick(1001), true, "x".into()))
-    );
-}
-
-#[test]
-fn nested_fields_entities_and_missing_values_are_named() {
-    let state = |units: &str| {
-        format!(
-            "{{\"frame\":0,\"gold\":1,\"units\":[]}}\n{{\"frame\":1,\"time\":{{\"ms\":{}}},\"units\":[{units}]}}\n",
-            units.len()
-        )
-    };
-    assert_eq!(
-        difference(state("{\"x\":1},{\"x\":NaN}"), state("{\"x\":1},{\"x\":2}")),
-        Some((Tick(1), true, "units[1].x".into()))
-    );
-    assert_eq!(difference(state(""), state("{\"x\":1}")), Some((Tick(1), true, "units[0].x".into())));
-    let rows = "tick,id,note\n0,1,\"two\nlines\"\n0,2,5\" disk\n1,1,a\n1,2,b\n";
-    assert_eq!(difference(rows, rows.replace("2,b", "2,c")), Some((Tick(1), true, "note (row 2)".into())));
-}
-
-#[test]
-fn logs_that_cannot_be_compared_are_an_error_and_not_a_match() {
-    for (other, expected) in [
-        ("tick,x\n5,1\n6,1\n", "no tick in common: a has ticks 1 to 2, and b begins at tick 5"),
-        ("tick,x\n", "b has no rows"),
-        ("tick,y\n1,1\n", "no field in common"),
-        ("step,x\n1,1\n", "b: no column is called tick or frame"),
-        ("tick,x\n1,1\n2,1\n1,1\n", "b, line 4: tick 1 comes after tick 2"),
-        ("tick,x\n1.5,1\n", "b, line 2: \"1.5\" is no tick"),
-        ("tick,x\n1,1,5\n", "b, line 2: it has more cells"),
-        ("{\"tick\":1,\"x\":1}\n{\"x\":1}\n", "b, line 2: there is no tick"),
-    ] {
-        let error = diffed("tick,x\n1,1\n2,1\n", other).unwrap_err();
-        assert!(error.contains(expected), "{other}: {error}");
-    }
 }

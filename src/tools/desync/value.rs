@@ -3,6 +3,17 @@
 //! Whole numbers keep all their digits, and other numbers are compared by their bits as 64-bit floats. So `1.50` equals
 //! `1,5`, and `0.0` does not equal `-0.0`.
 
+use crate::tools::import::state_log::DecimalSign;
+
+/// Whether two texts stand for the same value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Match {
+    Same,
+    Different,
+    /// They do if a point or comma stands between thousands, and the log does not show whether it does.
+    Ambiguous,
+}
+
 /// A number in a form that can be compared exactly: an integer, or the bits of an `f64`.
 #[derive(Clone, Copy, PartialEq)]
 enum Number {
@@ -57,9 +68,41 @@ fn localised_readings(text: &str) -> [Option<Number>; 2] {
     })
 }
 
+/// Returns `text` as a program would write it, if it is a number like `1.234` or `1,234` and `sign` says which it is.
+fn resolved(text: &str, sign: DecimalSign) -> Option<String> {
+    let [with_point, with_comma] = localised_readings(text);
+    if with_point.is_none() || with_comma.is_none() || with_point == with_comma {
+        return None;
+    }
+    match sign {
+        DecimalSign::Point => Some(text.replace(',', "")),
+        DecimalSign::Comma => Some(text.replace('.', "").replace(',', ".")),
+        DecimalSign::LikelyPoint | DecimalSign::Unknown => None,
+    }
+}
+
+/// Compares two texts from logs that have the given decimal signs.
+pub fn compare(texts: [&str; 2], signs: [DecimalSign; 2]) -> Match {
+    if texts[0] == texts[1] {
+        return Match::Same;
+    }
+    let [a, b] = [0, 1].map(|side| resolved(texts[side], signs[side]).unwrap_or_else(|| texts[side].into()));
+    let is_same_with_commas = |text: &str, sign: DecimalSign, other: &str| {
+        sign == DecimalSign::Unknown
+            && resolved(text, DecimalSign::Comma).is_some_and(|text| same(&text, other))
+    };
+    if same(&a, &b) {
+        Match::Same
+    } else if is_same_with_commas(&a, signs[0], &b) || is_same_with_commas(&b, signs[1], &a) {
+        Match::Ambiguous
+    } else {
+        Match::Different
+    }
+}
+
 /// Whether two texts stand for the same value. The format of a number does not matter, nor does the case of a boolean
 /// or a hexadecimal hash.
-pub fn same(a: &str, b: &str) -> bool {
+fn same(a: &str, b: &str) -> bool {
     if a == b {
         return true;
     }

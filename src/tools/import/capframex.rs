@@ -1,6 +1,7 @@
 //! Imports CapFrameX's JSON. A file has an `Info` object and a list of `Runs`, and each run holds parallel arrays with
 //! one entry per frame.
 
+use super::clock::{Clock, ClockUnit};
 use super::error::{Parsed, Problem, json_message};
 use super::log::{Format, Log, hardware, millis};
 use super::table;
@@ -35,11 +36,19 @@ struct Run<'a> {
 }
 
 /// The per-frame data of a CapFrameX run.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Frames<'a> {
     #[serde(borrow, alias = "msBetweenPresents")]
     ms_between_presents: Option<Vec<&'a RawValue>>,
+    #[serde(borrow, alias = "timeInSeconds")]
+    time_in_seconds: Option<Vec<&'a RawValue>>,
+}
+
+impl<'a> Frames<'a> {
+    fn entries(&self) -> &[&'a RawValue] {
+        self.ms_between_presents.as_deref().unwrap_or_default()
+    }
 }
 
 /// Parses one piece of the JSON file. Returns `None` if the piece is invalid or over `MAX_PART_BYTES`.
@@ -65,12 +74,10 @@ pub(super) fn read_json(text: &[u8], wanted: Option<&str>) -> Parsed<Log> {
         Problem::malformed(error.line() as u64, json_message(&error, "save the capture again from CapFrameX"))
     })?;
     let info = info.and_then(parse_part).unwrap_or_default();
-    let runs: Vec<_> = runs
-        .into_iter()
-        .map(|run| run.and_then(|run| run.capture_data?.ms_between_presents).unwrap_or_default())
-        .collect();
+    let runs: Vec<_> =
+        runs.into_iter().map(|run| run.and_then(|run| run.capture_data).unwrap_or_default()).collect();
     let run = match wanted {
-        None => (0..runs.len()).rev().max_by_key(|&run| runs[run].len()),
+        None => (0..runs.len()).rev().max_by_key(|&run| runs[run].entries().len()),
         Some(wanted) => {
             Some(wanted.parse().ok().filter(|&run: &usize| run < runs.len()).ok_or_else(|| {
                 Problem::no_such_stream(format!(
@@ -80,13 +87,21 @@ pub(super) fn read_json(text: &[u8], wanted: Option<&str>) -> Parsed<Log> {
             })?)
         }
     };
-    let entries = run.map_or(&[][..], |run| &runs[run]);
+    let entries = run.map_or(&[][..], |run| runs[run].entries());
+    let times = run.and_then(|run| runs[run].time_in_seconds.as_deref()).unwrap_or_default();
     let interval = |entry: &Value| millis(entry.as_f64().or_else(|| table::number(entry.as_str()?))?);
-    let intervals: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| interval(&parse_part(entry)?))
-        .filter(|&interval| interval > Span::ZERO)
-        .collect();
+    let mut intervals = Vec::new();
+    let mut clock = Clock::new("TimeInSeconds", ClockUnit::Ms(1e3));
+    for (index, entry) in entries.iter().enumerate() {
+        let Some(interval) = parse_part(entry).as_ref().and_then(interval).filter(|&span| span > Span::ZERO)
+        else {
+            continue;
+        };
+        intervals.push(interval);
+        if let Some(time) = times.get(index) {
+            clock.push(Some(time.get().trim_matches('"')));
+        }
+    }
     if intervals.is_empty() {
         return Err(Problem::missing_data(
             None,
@@ -104,6 +119,7 @@ pub(super) fn read_json(text: &[u8], wanted: Option<&str>) -> Parsed<Log> {
     if skipped > 0 {
         log.warnings.push(format!("{skipped} frames were skipped: no positive {COLUMN}"));
     }
+    clock.check(&mut log, "capture again");
     if let Some(run) = run.filter(|_| runs.len() > 1 && wanted.is_none()) {
         log.warnings.push(format!(
             "of runs 0 to {}, this is run {run}, the longest. `import --stream` chooses another",

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 
 /// How much of the start of a file is examined to recognise its format.
 pub(super) const HEAD_BYTES: u64 = 256 << 10;
-const MAX_LINE_BYTES: u64 = 1 << 20;
+const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// A reader of numbered lines that accepts LF, CRLF and CR. A line that is not UTF-8 is decoded as Windows-1252.
 pub(super) struct Lines<'a> {
@@ -13,6 +13,7 @@ pub(super) struct Lines<'a> {
     /// The number of the line that was read last, from 1.
     pub(super) number: u64,
     max_lines: u64,
+    max_line_bytes: usize,
     /// Whether the line that was read last ended in a line break. A line without one may have been cut short.
     pub(super) had_line_break: bool,
 }
@@ -23,6 +24,7 @@ impl<'a> Lines<'a> {
             input: Box::new(BufReader::with_capacity(1 << 16, input)),
             number: 0,
             max_lines: u64::MAX,
+            max_line_bytes: MAX_LINE_BYTES,
             had_line_break: true,
         }
     }
@@ -30,6 +32,11 @@ impl<'a> Lines<'a> {
     /// Creates a line reader that fails if the input has more than `max_lines` lines.
     pub(super) fn at_most(max_lines: u64, input: impl Read + 'a) -> Self {
         Self { max_lines, ..Self::new(input) }
+    }
+
+    /// Allows lines of up to `max_line_bytes`, which is a whole number of MiB.
+    pub(super) fn with_longest_line(self, max_line_bytes: usize) -> Self {
+        Self { max_line_bytes, ..self }
     }
 
     /// Splits `bytes` into all of their lines.
@@ -60,10 +67,13 @@ impl<'a> Lines<'a> {
                     self.input.consume(1);
                 }
             }
-            if bytes.len() as u64 > MAX_LINE_BYTES {
+            if bytes.len() > self.max_line_bytes {
                 return Err(Problem::too_large(
                     self.number,
-                    "the line is longer than 1 MiB; check that this is a log",
+                    format!(
+                        "the line is longer than {} MiB; check that this is a log",
+                        self.max_line_bytes >> 20
+                    ),
                 ));
             }
         }

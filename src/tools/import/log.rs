@@ -17,8 +17,40 @@ named!(
         CapFrameXCsv = "capframex-csv",
         CapFrameXJson = "capframex-json",
         MangoHud = "mangohud",
+        Gfxinfo = "gfxinfo",
+        SurfaceFlinger = "surfaceflinger",
+        Unreal = "unreal",
+        Fraps = "fraps",
+        Table = "table",
         Ping = "ping",
+        PingJson = "ping-json",
+        Fping = "fping",
+        Irtt = "irtt",
         Mahimahi = "mahimahi",
+    }
+);
+
+named!(
+    /// What a column of a table holds.
+    Holds {
+        /// The time from one frame to the next.
+        Intervals = "intervals",
+        /// The time of each frame on a clock.
+        Times = "times",
+        /// The round trip of each probe.
+        RoundTrips = "round-trips",
+    }
+);
+
+named!(
+    /// The unit of a column of a table.
+    TimeUnit {
+        Ns = "ns",
+        Us = "us",
+        Ms = "ms",
+        Seconds = "s",
+        /// Frames a second, the inverse of an interval.
+        Fps = "fps",
     }
 );
 
@@ -30,18 +62,29 @@ pub struct Log {
     /// The program whose frames were imported.
     #[serde(flatten)]
     pub stream: FrameSource,
-    /// How many streams (pairs of process and swap chain) a PresentMon or CapFrameX table had to choose from.
+    /// The Android window whose frames were imported.
+    pub window: Option<String>,
+    /// The host whose probes were imported.
+    pub host: Option<String>,
+    /// How many streams there were to choose from: pairs of process and swap chain, windows, or hosts.
     pub streams: Option<usize>,
     /// Which run of a CapFrameX JSON file was imported, from 0.
     pub run: Option<usize>,
     /// How many runs a CapFrameX JSON file holds.
     pub runs: Option<usize>,
-    /// The name of the column that the frame intervals came from.
+    /// The name of the column that the values came from.
     pub column: Option<String>,
+    pub column_holds: Option<Holds>,
+    /// The unit in which a column that the user named was read.
+    pub column_unit: Option<TimeUnit>,
     /// The processor, graphics card and operating system that the log names.
     pub hardware: Option<String>,
     pub duration_ms: Option<f64>,
     pub frame_interval_ms: Option<Stats>,
+    /// The sum of the frame intervals as a share of the time on the log's own clock. It is 1 if no row is missing.
+    pub clock_share: Option<f64>,
+    /// How many rows were left out because a driver had generated their frames.
+    pub generated_frames: Option<u64>,
     /// How many probes ping sent.
     pub sent: Option<u64>,
     /// How many ping replies were for a probe that had already been answered.
@@ -49,6 +92,14 @@ pub struct Log {
     /// The share of ping's probes that got no reply, from 0 to 1.
     pub loss_share: Option<f64>,
     pub round_trip_ms: Option<Stats>,
+    /// The delay from irtt's client to its server, including any offset between their clocks.
+    pub send_delay_ms: Option<Stats>,
+    /// The delay from irtt's server to its client, including any offset between their clocks.
+    pub receive_delay_ms: Option<Stats>,
+    /// The share of irtt's probes that did not reach the server.
+    pub send_loss_share: Option<f64>,
+    /// The share of the server's replies that did not reach irtt's client.
+    pub receive_loss_share: Option<f64>,
     /// The mean capacity of the link that a Mahimahi trace describes.
     pub capacity_mbit_per_second: Option<f64>,
     /// The longest time for which the link of a Mahimahi trace can deliver no packet.
@@ -88,6 +139,8 @@ pub(super) enum Data {
     Frames(Vec<Span>),
     /// The round trip of each ping probe, in order, or `None` for a probe that was lost.
     Probes(Vec<Option<Span>>),
+    /// Probes of which each direction is known as well: the delays to the host and from it, with `None` for a loss.
+    DirectedProbes { round_trips: Vec<Option<Span>>, directions: [Vec<Option<Span>>; 2] },
     /// The gaps between the moments at which a link can deliver a packet.
     DeliveryGaps(Vec<Span>),
 }
@@ -112,9 +165,23 @@ impl Log {
         Self {
             format: Some(format),
             column: Some(column.into()),
+            column_holds: Some(Holds::Intervals),
             duration_ms: Some(intervals.iter().map(|interval| interval.as_ms()).sum()),
             frame_interval_ms: exact_stats(intervals.iter().copied()),
             data: Data::Frames(intervals),
+            ..Self::default()
+        }
+    }
+
+    /// Creates a log of probes from their round trips, of which there is at least one. `None` is a lost probe.
+    pub(super) fn of_probes(format: Format, round_trips: Vec<Option<Span>>) -> Self {
+        let lost = round_trips.iter().filter(|round_trip| round_trip.is_none()).count();
+        Self {
+            format: Some(format),
+            sent: Some(round_trips.len() as u64),
+            loss_share: Some(lost as f64 / round_trips.len() as f64),
+            round_trip_ms: exact_stats(round_trips.iter().flatten().copied()),
+            data: Data::Probes(round_trips),
             ..Self::default()
         }
     }

@@ -35,7 +35,7 @@ pub(super) fn read(mut lines: Lines<'_>) -> Parsed<Log> {
         })?;
         let gap = time
             .checked_sub(last)
-            .ok_or_else(|| problem("the time goes back; a Mahimahi trace's never do, so sort it"))?;
+            .ok_or_else(|| problem("the time goes back; a Mahimahi trace's never do, so sort it. If these are frame intervals, give `import` --column 1"))?;
         if gaps.len() == MAX_VALUES {
             return Err(Problem::too_large(lines.number, "a trace has at most 4,000,000 lines; cut it here"));
         }

@@ -1,5 +1,6 @@
 //! Imports a MangoHud log: two CSV lines that describe the system, and then a table of frames with an `fps` column.
 
+use super::clock::{Clock, ClockUnit};
 use super::error::{Parsed, Problem};
 use super::log::{Format, Log, Skipped, hardware, millis};
 use super::table::{Head, MISSHAPEN, Table};
@@ -45,8 +46,7 @@ pub(super) fn read(before: &[String], mut table: Table<'_>) -> Parsed<Log> {
     let mut rows = Vec::new();
     let mut products = Vec::new();
     let mut skipped = Skipped::default();
-    let mut first_elapsed_ns = None;
-    let mut last_elapsed_ns = None;
+    let mut clock = Clock::new("elapsed", ClockUnit::Ms(1e-6));
     while let Some(row) = table.next()? {
         let Some(time) = row.number(frametime).filter(|&time| time > 0.0) else {
             skipped.add(row.line);
@@ -56,9 +56,8 @@ pub(super) fn read(before: &[String], mut table: Table<'_>) -> Parsed<Log> {
         if let Some(fps) = row.number(fps).filter(|&fps| fps > 0.0) {
             products.push(fps * time);
         }
-        if let Some(ns) = elapsed.and_then(|column| row.number(column)) {
-            first_elapsed_ns.get_or_insert(ns);
-            last_elapsed_ns = Some(ns);
+        if elapsed.is_some() {
+            clock.push(row.text(elapsed));
         }
     }
     let Some(units_per_ms) = frametime_units_per_ms(products) else {
@@ -77,8 +76,10 @@ pub(super) fn read(before: &[String], mut table: Table<'_>) -> Parsed<Log> {
         });
     };
     let mut intervals = Vec::new();
+    let interval = |time: f64| millis(time / units_per_ms).filter(|&interval| interval > Span::ZERO);
+    clock.retain(rows.iter().map(|&(_, time)| interval(time).is_some()));
     for (line, time) in rows {
-        match millis(time / units_per_ms).filter(|&interval| interval > Span::ZERO) {
+        match interval(time) {
             Some(interval) => intervals.push(interval),
             None => skipped.add(line),
         }
@@ -96,13 +97,6 @@ pub(super) fn read(before: &[String], mut table: Table<'_>) -> Parsed<Log> {
         before.iter().map(|line| table.head.split(line)).skip_while(|cells| cells[0] != "os").collect();
     let fact = |key: &str| Some(system.get(1)?.get(system[0].iter().position(|each| each == key)?)?.as_str());
     log.hardware = hardware(["cpu", "gpu", "os"].map(fact));
-    let elapsed_ms = first_elapsed_ns.zip(last_elapsed_ns).map(|(first, last)| (last - first) / 1e6);
-    let covered = log.duration_ms.zip(elapsed_ms).map(|(frames_ms, elapsed_ms)| frames_ms / elapsed_ms);
-    if let Some(share) = covered.filter(|share| (0.0..0.8).contains(share)) {
-        log.warnings.push(format!(
-            "its frames add up to {:.0}% of the time logged, so it is sampled and misses hitches; log with log_interval=0",
-            share * 100.0
-        ));
-    }
+    clock.check(&mut log, "log with log_interval=0");
     Ok(log)
 }

@@ -10,7 +10,7 @@ use crate::engine::link::{LinkRecording, Recorded};
 use crate::formats::profile::{Behaviour, Profile};
 use crate::model::playback::{Instants, Playback};
 use crate::model::settings::{PacerKind, REFRESH_HZ};
-use crate::model::units::{HOST, Interval, PeerId, Span, Time};
+use crate::model::units::{HOST, Interval, PeerId, Share, Span, Time};
 
 /// The default time between ping's probes, which is assumed for a log without time stamps.
 const USUAL_PROBE_PERIOD: Span = Span::secs(1);
@@ -31,6 +31,8 @@ impl Log {
     pub fn title(&self) -> String {
         let parts = [
             self.stream.to_string(),
+            self.window.as_ref().map(|window| format!("window {window}")).unwrap_or_default(),
+            self.host.clone().unwrap_or_default(),
             self.run.filter(|_| self.runs > Some(1)).map(|run| format!("run {run}")).unwrap_or_default(),
         ];
         let which = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
@@ -43,15 +45,15 @@ impl Log {
 
     /// Returns a note for the user if simulating this log means assuming something that the log does not say.
     pub fn assumption(&self) -> Option<&'static str> {
-        let is_unstamped = matches!(self.data, Data::Probes(_)) && self.duration_ms.is_none();
+        let is_unstamped = self.sent.is_some() && self.duration_ms.is_none();
         is_unstamped.then_some("it has no time stamps, so as a link its probes are taken to be 1 s apart")
     }
 
     /// Converts the log to a timing profile of two peers. The log's figures go to the first peer, which is called
     /// `name` if that is given. `file` is the log's file name, and becomes the profile's name.
     ///
-    /// A Mahimahi trace of a link's capacity applies to one direction if `file` ends in `.up` or `.down`, and otherwise
-    /// to both.
+    /// A Mahimahi trace of a link's capacity applies to one direction if `file` ends in `.up` or `.down`, before any
+    /// `.gz` or `.txt`, and otherwise to both.
     pub fn timing_profile(&self, file: &str, name: Option<&str>) -> TimingProfile {
         let mut profile = Profile::plain();
         if let Some(name) = name {
@@ -68,10 +70,10 @@ impl Log {
         match &self.data {
             Data::Nothing => {}
             Data::Frames(intervals) => self.model_device(intervals, &mut profile, &mut peer),
-            Data::Probes(round_trips) => {
-                let count = round_trips.len() as i64;
-                let period = if length > Span::ZERO { length / count } else { USUAL_PROBE_PERIOD };
-                length = period * count;
+            Data::Probes(round_trips) | Data::DirectedProbes { round_trips, .. } => {
+                let sent = self.sent.unwrap_or(1) as i64;
+                let period = if length > Span::ZERO { length / sent } else { USUAL_PROBE_PERIOD };
+                length = period * round_trips.len() as i64;
                 self.model_pinged_link(round_trips, period, &mut profile, &mut peer);
             }
             Data::DeliveryGaps(gaps) => self.model_traced_link(gaps, length, file, &mut profile, &mut peer),
@@ -113,7 +115,16 @@ impl Log {
             losses.add(Time::after_start(period * index), round_trip.is_none().into(), 1.0);
         }
         peer.figures.insert(Figure::LossShare, losses.estimate(self.loss_share.unwrap_or_default()));
-        if let Some(link) = link_from_probes(round_trips, period) {
+        let link = match &self.data {
+            Data::DirectedProbes { directions: [up, down], .. } => {
+                Some(LinkRecording { to_host: direction(up, period), from_host: direction(down, period) })
+            }
+            _ => {
+                let (times, loss) = outages_and_loss(round_trips);
+                LinkRecording::from_round_trips(period * times.len() as i64, &times, loss)
+            }
+        };
+        if let Some(link) = link {
             profile.observed.links.insert(PeerId(1), link);
         }
     }
@@ -140,6 +151,8 @@ impl Log {
         }
         peer.figures
             .insert(Figure::Capacity, capacity(gaps, self.capacity_mbit_per_second.unwrap_or_default()));
+        let file = file.to_lowercase();
+        let file = file.trim_end_matches(".gz").trim_end_matches(".txt");
         let unless_file_ends_in = |ending: &str| Recorded {
             chances: chances.clone().filter(|_| !file.ends_with(ending)),
             ..Recorded::default()
@@ -194,12 +207,22 @@ fn frame_playback(intervals: &[Span]) -> Option<Playback> {
     Playback::new(sum(&kept), Span::micros(10), kept.into_iter().map(Some))
 }
 
-/// Builds a link model from the round trips of ping's probes, which were sent `period` apart. `None` in `round_trips`
-/// is a lost probe.
+/// Builds one direction of a link from the `delays` of probes that were sent `period` apart.
+fn direction(delays: &[Option<Span>], period: Span) -> Recorded {
+    let (times, loss) = outages_and_loss(delays);
+    Recorded {
+        loss: (loss > 0.0).then(|| Share::from_percent((loss * 1e5).round() / 1e3)),
+        delays: Playback::fitted(period * times.len() as i64, Span::micros(10), &times),
+        ..Recorded::default()
+    }
+}
+
+/// Splits the losses among probes into outages and random loss. `None` in `round_trips` is a lost probe. Returns the
+/// times to play back, with `None` during an outage, and the share that is lost at random.
 ///
 /// Probes are much further apart than a game's packets, so one lost probe does not show that the link was down. It
 /// counts as random loss, and the previous round trip fills its place.
-fn link_from_probes(round_trips: &[Option<Span>], period: Span) -> Option<LinkRecording> {
+fn outages_and_loss(round_trips: &[Option<Span>]) -> (Vec<Option<Span>>, f64) {
     let mut last = round_trips.iter().flatten().next().copied();
     let mut times = Vec::new();
     let mut lost_singly = 0;
@@ -216,12 +239,8 @@ fn link_from_probes(round_trips: &[Option<Span>], period: Span) -> Option<LinkRe
         times.extend(run.iter().map(|_| last.filter(|_| !is_outage)));
     }
     let step = times.len().div_ceil(PROBES_KEPT);
-    let kept: Vec<_> = times.into_iter().step_by(step).collect();
-    LinkRecording::from_round_trips(
-        period * kept.len() as i64,
-        &kept,
-        lost_singly as f64 / (round_trips.len() - lost_in_outages).max(1) as f64,
-    )
+    let loss = lost_singly as f64 / (round_trips.len() - lost_in_outages).max(1) as f64;
+    (times.into_iter().step_by(step).collect(), loss)
 }
 
 /// Returns a Mahimahi trace's `mean` capacity, in Mbit/s, with an uncertainty from how the capacity varies over time.

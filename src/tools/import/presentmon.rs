@@ -1,9 +1,11 @@
 //! Imports PresentMon's CSV, which has a row for each frame that any program presented. CapFrameX's CSV is the same
 //! table below some lines of `//Key=Value`.
 
+use super::clock::{Clock, ClockUnit};
 use super::error::{Parsed, Problem};
 use super::log::{Format, FrameSource, Log, Skipped, hardware, millis};
-use super::table::{Head, MISSHAPEN, Table};
+use super::streams::{LISTED, MAX_STREAMS};
+use super::table::{Head, MISSHAPEN, Row, Table};
 use crate::model::units::Span;
 use crate::model::units::text::shortened;
 use std::cmp::Reverse;
@@ -11,9 +13,58 @@ use std::collections::BTreeMap;
 
 /// The process of Windows' desktop compositor, which presents frames all the time and is not the game.
 const COMPOSITOR: &str = "dwm.exe";
-/// The most streams (pairs of process and swap chain) that a message to the user lists.
-const LISTED: usize = 12;
-const MAX_STREAMS: usize = 10_000;
+/// The columns that tell when a frame was presented, by version and by option.
+const PRESENT_CLOCKS: [(&str, ClockUnit); 5] = [
+    ("TimeInSeconds", ClockUnit::Ms(1e3)),
+    ("TimeInMs", ClockUnit::Ms(1.0)),
+    ("TimeInDateTime", ClockUnit::Ms(1e3)),
+    ("TimeInQPC", ClockUnit::Counter),
+    ("QPCTime", ClockUnit::Counter),
+];
+/// The columns that tell when the processor began a frame.
+const START_CLOCKS: [(&str, ClockUnit); 7] = [
+    ("CPUStartTime", ClockUnit::Ms(1.0)),
+    ("CPUStartTimeInMs", ClockUnit::Ms(1.0)),
+    ("CPUStartTimeInSeconds", ClockUnit::Ms(1e3)),
+    ("CPUStartQPCTime", ClockUnit::Ms(1.0)),
+    ("CPUStartQPCTimeInMs", ClockUnit::Ms(1.0)),
+    ("CPUStartDateTime", ClockUnit::Ms(1e3)),
+    ("CPUStartQPC", ClockUnit::Counter),
+];
+/// The values of `FrameType` for a frame that the game drew. The others name a driver's frame generation.
+const OWN_FRAME_TYPES: [&str; 6] = ["Application", "NotSet", "Unspecified", "Repeated", "Unknown", "NA"];
+
+/// The columns that are read.
+struct Columns {
+    /// Those whose sum is the frame interval.
+    intervals: Vec<usize>,
+    /// Whether the interval is the time since the previous present, which may be that of a generated frame.
+    is_between_presents: bool,
+    clock: Option<(usize, ClockUnit)>,
+    /// `None` if the table does not say which frames are generated, or they are to be kept.
+    frame_type: Option<usize>,
+}
+
+impl Columns {
+    /// Finds the columns. `named` is the column of intervals, if the user has chosen one.
+    fn find(head: &Head, named: Option<usize>) -> Option<Self> {
+        let usual = interval_columns(head);
+        let intervals = named.map(|column| vec![column]).or(usual.clone())?;
+        let is_between_presents = head.column("MsBetweenPresents") == Some(intervals[0]);
+        let mut clocks = [&PRESENT_CLOCKS[..], &START_CLOCKS[..]];
+        if !is_between_presents {
+            clocks.reverse();
+        }
+        let clock = clocks.concat().into_iter().find_map(|(name, unit)| Some((head.column(name)?, unit)));
+        let frame_type = head.column("FrameType").filter(|_| usual.as_ref() == Some(&intervals));
+        Some(Self { intervals, is_between_presents, clock, frame_type })
+    }
+}
+
+/// Whether a column of a PresentMon table is a clock, and so holds no intervals.
+pub(super) fn is_a_clock(head: &Head, column: usize) -> bool {
+    PRESENT_CLOCKS.iter().chain(&START_CLOCKS).any(|(name, _)| head.column(name) == Some(column))
+}
 
 /// Finds the columns whose sum is the frame interval. Their names differ between versions of PresentMon.
 fn interval_columns(head: &Head) -> Option<Vec<usize>> {
@@ -37,6 +88,46 @@ struct Frames {
     /// The name of the process. If the first rows have only a placeholder in angle brackets, the name comes from a
     /// later row.
     process: Option<String>,
+    clock: Option<Clock>,
+    generated: u64,
+    /// What tells the last row's present from the next: its time, or else its interval.
+    last_present: String,
+    /// The time between presents since the game's last frame, in milliseconds.
+    since_last_frame_ms: f64,
+}
+
+impl Frames {
+    fn add(&mut self, row: &Row, columns: &Columns) {
+        let clock_cell = row.text(columns.clock.map(|(column, _)| column));
+        let mut ms: Option<f64> = columns.intervals.iter().map(|&column| row.number(column)).sum();
+        let is_generated = row
+            .text(columns.frame_type)
+            .is_some_and(|kind| !OWN_FRAME_TYPES.iter().any(|own| own.eq_ignore_ascii_case(kind)));
+        // Some drivers show a generated frame within the game's present, whose row is then repeated. Others present it
+        // apart, which splits the game's interval in two.
+        if columns.frame_type.is_some() && columns.is_between_presents {
+            let present = clock_cell.or(row.text(Some(columns.intervals[0]))).unwrap_or_default();
+            let follows_a_generated_frame = self.since_last_frame_ms > 0.0;
+            if present != self.last_present || !(is_generated || follows_a_generated_frame) {
+                self.since_last_frame_ms += ms.unwrap_or(0.0).max(0.0);
+            }
+            present.clone_into(&mut self.last_present);
+            if !is_generated {
+                let since_last_frame_ms = std::mem::take(&mut self.since_last_frame_ms);
+                ms = ms.map(|_| since_last_frame_ms);
+            }
+        }
+        match ms.and_then(millis).filter(|&interval| interval > Span::ZERO) {
+            _ if is_generated => self.generated += 1,
+            Some(interval) => {
+                self.intervals.push(interval);
+                if let Some(clock) = &mut self.clock {
+                    clock.push(clock_cell);
+                }
+            }
+            None => self.skipped.add(row.line),
+        }
+    }
 }
 
 impl FrameSource {
@@ -56,9 +147,9 @@ impl FrameSource {
     }
 }
 
-/// Groups the table's rows into streams, one for each process and swap chain. A frame's interval is the sum of its
-/// cells at the indices in `columns`. Also returns a count of the rows that were skipped for lack of a process id.
-fn read_streams(table: &mut Table<'_>, columns: &[usize]) -> Parsed<(Vec<(FrameSource, Frames)>, Skipped)> {
+/// Groups the table's rows into streams, one for each process and swap chain. Also returns a count of the rows
+/// that were skipped for lack of a process id.
+fn read_streams(table: &mut Table<'_>, columns: &Columns) -> Parsed<(Vec<(FrameSource, Frames)>, Skipped)> {
     let [process, id, chain] =
         ["Application", "ProcessID", "SwapChainAddress"].map(|name| table.head.column(name));
     let mut streams = BTreeMap::<FrameSource, Frames>::new();
@@ -83,14 +174,12 @@ fn read_streams(table: &mut Table<'_>, columns: &[usize]) -> Parsed<(Vec<(FrameS
                 "a log has at most 10,000 streams; record only the game's process",
             ));
         }
-        let frames =
-            streams.entry(key).or_insert_with(|| Frames { first_line: row.line, ..Frames::default() });
+        let frames = streams.entry(key).or_insert_with(|| {
+            let clock = columns.clock.map(|(column, unit)| Clock::new(table.head.name(column), unit));
+            Frames { first_line: row.line, clock, ..Frames::default() }
+        });
         frames.process = frames.process.take().filter(|name| !name.starts_with('<')).or(process);
-        let sum: Option<f64> = columns.iter().map(|&column| row.number(column)).sum();
-        match sum.and_then(millis).filter(|&interval| interval > Span::ZERO) {
-            Some(interval) => frames.intervals.push(interval),
-            None => frames.skipped.add(row.line),
-        }
+        frames.add(&row, columns);
     }
     let with_name = |(stream, frames): (FrameSource, Frames)| {
         (FrameSource { process: frames.process.clone(), ..stream }, frames)
@@ -99,16 +188,23 @@ fn read_streams(table: &mut Table<'_>, columns: &[usize]) -> Parsed<(Vec<(FrameS
 }
 
 /// Imports the frames of one process and swap chain from a PresentMon or CapFrameX table: those that `wanted` names, or
-/// else the likeliest to be the game's. `before` holds the lines above the table.
-pub(super) fn read(before: &[String], mut table: Table<'_>, wanted: Option<&str>) -> Parsed<Log> {
+/// else the likeliest to be the game's. `before` holds the lines above the table, and `named` is the column of intervals
+/// if the user has chosen one.
+pub(super) fn read(
+    before: &[String],
+    mut table: Table<'_>,
+    wanted: Option<&str>,
+    named: Option<usize>,
+) -> Parsed<Log> {
     let head_line = before.len() as u64 + 1;
-    let columns = interval_columns(&table.head).ok_or_else(|| {
+    let columns = Columns::find(&table.head, named).ok_or_else(|| {
         Problem::missing_data(
             head_line,
             "no column holds frame intervals; record MsBetweenPresents, FrameTime, or CPUBusy and CPUWait",
         )
     })?;
-    let column = columns.iter().map(|&column| table.head.name(column)).collect::<Vec<_>>().join(" + ");
+    let column =
+        columns.intervals.iter().map(|&column| table.head.name(column)).collect::<Vec<_>>().join(" + ");
     let (mut streams, without_id) = read_streams(&mut table, &columns)?;
     // The game is most likely the stream with the most frames, apart from the compositor.
     streams.sort_by_key(|(stream, frames)| {
@@ -160,6 +256,10 @@ pub(super) fn read(before: &[String], mut table: Table<'_>, wanted: Option<&str>
     log.note_skipped(&frames.skipped, &format!("no positive {column}"));
     log.note_skipped(&without_id, "no process id");
     log.note_skipped(&table.misshapen, MISSHAPEN);
+    log.generated_frames = columns.frame_type.map(|_| frames.generated);
+    if let Some(clock) = &frames.clock {
+        clock.check(&mut log, "record again without --exclude_dropped, and keep every row");
+    }
     if count > 1 && wanted.is_none() {
         log.warnings.push(format!(
             "of {count} streams, this is {}. `import --stream` chooses another: {}",

@@ -8,23 +8,23 @@ use crate::model::units::Span;
 use crate::run::sim::simulate;
 use serde_json::Value;
 
-fn try_read(bytes: &[u8], stream: Option<&str>) -> Result<Option<Log>, String> {
+pub(super) fn try_read(bytes: &[u8], stream: Option<&str>) -> Result<Option<Log>, String> {
     read("log", bytes, stream).map_err(|error| error.to_string())
 }
 
 #[track_caller]
-fn log(text: &str) -> Log {
+pub(super) fn log(text: &str) -> Log {
     try_read(text.as_bytes(), None).unwrap().unwrap()
 }
 
-fn frames(log: &Log) -> Vec<f64> {
+pub(super) fn frames(log: &Log) -> Vec<f64> {
     let Data::Frames(frames) = &log.data else { panic!("{log:?}") };
     frames.iter().map(|frame| frame.as_ms()).collect()
 }
 
 /// Imports ping's output, and returns each probe's round trip in milliseconds, or -1 for a lost probe.
 #[track_caller]
-fn probes(bytes: impl AsRef<[u8]>) -> Vec<f64> {
+pub(super) fn probes(bytes: impl AsRef<[u8]>) -> Vec<f64> {
     let Data::Probes(round_trips) = try_read(bytes.as_ref(), None).unwrap().unwrap().data else { panic!() };
     round_trips.iter().map(|round_trip| round_trip.map_or(-1.0, Span::as_ms)).collect()
 }
@@ -264,6 +264,58 @@ fn a_gap_in_a_capacity_trace_holds_packets_up_and_loses_none() {
         (Some(0.0), 600.0)
     );
     assert_eq!(joiner.hitch_causes.values().sum::<u64>(), 12);
+}
+
+/// Writes irtt's JSON for 200 probes, 20 ms apart, that take 30 ms up and 10 ms down. Every 20th is lost on the way up.
+/// The server's clock is ahead by `offset_ms` at each probe.
+fn irtt(offset_ms: impl Fn(i64) -> i64) -> String {
+    let probe = |n: i64| {
+        let (send, receive) = ((30 + offset_ms(n)) * 1_000_000, (10 - offset_ms(n)) * 1_000_000);
+        match n % 20 {
+            7 => serde_json::json!({ "seqno": n, "lost": "true_up", "delay": {} }),
+            _ => {
+                serde_json::json!({ "seqno": n, "lost": "false", "delay": { "rtt": 40_000_000, "send": send, "receive": receive } })
+            }
+        }
+    };
+    let file = serde_json::json!({
+        "version": { "irtt": "0.9.0", "json_format": 1 },
+        "config": { "params": { "interval": 20_000_000 } },
+        "stats": { "packets_sent": 200, "server_packets_received": 190 },
+        "round_trips": Vec::from_iter((0..200).map(probe)),
+    });
+    format!("{file:#}")
+}
+
+/// Returns the median delay in milliseconds and the share lost of a log's link, to the host and from it.
+fn directions(log: &Log) -> [(f64, f64); 2] {
+    let link = stored(log, "irtt").profile.observed.links.into_values().next().unwrap();
+    [link.to_host, link.from_host].map(|way| {
+        (way.delays.as_ref().unwrap().percentile(50).unwrap().as_ms(), (way.loss_share() * 100.0).round())
+    })
+}
+
+#[test]
+fn irtt_gives_each_direction_its_own_delay_and_loss() {
+    let run = log(&irtt(|_| 0));
+    assert_eq!((run.sent, run.send_loss_share, run.receive_loss_share), (Some(200), Some(0.05), Some(0.0)));
+    assert_eq!(
+        (run.send_delay_ms.unwrap().mean, run.duration_ms, run.warnings.len()),
+        (30.0, Some(4_000.0), 0)
+    );
+    assert_eq!(directions(&run), [(30.0, 5.0), (10.0, 0.0)]);
+    let text = irtt(|_| 0);
+    assert!(try_read(&text.as_bytes()[..text.len() / 2], None).unwrap_err().contains("give one whole file"));
+}
+
+#[test]
+fn irtt_between_clocks_that_differ_or_drift_does_not_invent_a_slow_direction() {
+    let offset = log(&irtt(|_| 500));
+    assert!(offset.warnings[0].contains("clocks seem to differ by 510.0 ms"), "{:?}", offset.warnings);
+    assert_eq!(directions(&offset), [(20.0, 5.0), (20.0, 0.0)]);
+    let drifting = log(&irtt(|n| n));
+    assert!(drifting.warnings[0].contains("drifted"));
+    assert_eq!(directions(&drifting), [(20.0, 3.0); 2]);
 }
 
 #[test]
