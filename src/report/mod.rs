@@ -13,6 +13,7 @@ pub mod incidents;
 pub mod plot;
 pub mod population;
 pub mod probe;
+pub mod proxy;
 pub mod range;
 mod remedy;
 pub mod terminal;

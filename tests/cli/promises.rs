@@ -24,13 +24,8 @@ fn help(command: &str) -> String {
 
 fn commands() -> Vec<String> {
     let top = help("");
-    let lines =
-        top.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    lines
-        .filter_map(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
-        .map(String::from)
-        .collect()
+    let lines = top.lines().take_while(|line| *line != "Options:").filter(|line| line.starts_with("  "));
+    lines.filter_map(|line| line.split_whitespace().next()).map(String::from).collect()
 }
 
 fn flags(names: &mut BTreeSet<String>) {

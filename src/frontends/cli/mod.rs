@@ -16,6 +16,7 @@ mod own_game;
 mod paired;
 mod play;
 mod probe;
+mod proxy;
 mod record;
 mod report;
 mod require;
@@ -28,14 +29,14 @@ mod tune;
 
 use crate::game::plugin::GameBuilds;
 use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use console::Console;
 use outcome::{Outcome, Result};
 use std::process::ExitCode;
 
 /// Runs the program with the process's arguments, and returns its exit status.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
     console::handle_interrupts();
     let mut console = Console::new(cli.json);
     let outcome = load_and_run(cli, &mut console).unwrap_or_else(|error| {
@@ -61,6 +62,7 @@ fn run(command: Option<Command>, games: &GameBuilds, console: &mut Console) -> R
         Some(Command::Host(args)) => paired::host(&args, games, console),
         Some(Command::Join(args)) => paired::join(&args, games, console),
         Some(Command::Listen(args)) => listen::run(&args, games, console),
+        Some(Command::Proxy(args)) => proxy::run(&args, console),
         Some(Command::Set(args)) => set::run(&args, console),
         Some(Command::Open { .. }) if console.json => {
             Err("open shows a window; for JSON use `stepgauge report --json`".into())
@@ -89,7 +91,7 @@ fn run(command: Option<Command>, games: &GameBuilds, console: &mut Console) -> R
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "stepgauge", &mut script);
+            clap_complete::generate(shell, &mut args::command(), "stepgauge", &mut script);
             console.print(String::from_utf8(script)?.trim_end()).map(|()| Outcome::Well)
         }
     }

@@ -2,11 +2,13 @@
 //! flags are the `--help` text.
 
 mod captures;
+mod help;
 mod logs;
 mod runs;
 mod values;
 
 pub use captures::*;
+pub use help::command;
 pub use logs::*;
 pub use runs::*;
 
@@ -29,7 +31,8 @@ use values::{bounded_text, interval, time};
   stepgauge compare run.jsonl.gz new.jsonl.gz
   stepgauge replay run.jsonl.gz
 
-Exit status: 0 all is well, 1 a finding such as a desync, 2 it could not do the job."
+`stepgauge COMMAND --help` has the flags of each command.
+The exit status is 0 if all is well, 1 for a finding such as a desync, and 2 if it could not do the job."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -47,7 +50,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a profile in virtual time
+    /// Simulate a match, in a moment and without any devices
     #[command(after_help = "Example: stepgauge sim wifi --set settings.delay_ticks=3 --out run.jsonl.gz")]
     Sim(RunArgs),
     /// Wait for other devices, then run a profile with them
@@ -59,6 +62,9 @@ pub enum Command {
     /// Watch and tune your own game live, while its recorders stream to the link that this prints
     #[command(after_help = "Example: stepgauge listen --headless --out match.jsonl.gz")]
     Listen(ListenArgs),
+    /// Put a bad link in front of any game, by forwarding its UDP and TCP
+    #[command(after_help = "Example: stepgauge proxy 2343 2342 --link poor-4g --set link.up.rate=256kbit/s")]
+    Proxy(ProxyArgs),
     /// Change the settings or the link of a paired run while it goes on
     #[command(after_help = "Example: stepgauge set 192.168.1.20 --code 123456 delay_ticks=5 link.loss=2%")]
     Set(SetArgs),
@@ -103,7 +109,7 @@ pub enum Command {
     /// Write a capture as CSV, as a trace for Perfetto, or as an HdrHistogram log
     #[command(after_help = "Example: stepgauge export run.jsonl.gz --format csv --series round_trip")]
     Export(ExportArgs),
-    /// Read a PresentMon, CapFrameX, MangoHud or ping log, or a Mahimahi trace
+    /// Read a log of frames or of a network: PresentMon, Android's dumpsys, Unreal, ping, irtt and others
     #[command(after_help = "Example: stepgauge import ping.txt --out office.toml")]
     Import(ImportArgs),
     /// Find the settings with the lowest command latency that are smooth and inside [budget]
@@ -117,7 +123,7 @@ pub enum Command {
     /// Find the smallest profile that still gives a capture's desync, jam or deadlock
     #[command(after_help = "Example: stepgauge shrink run.jsonl.gz --out repro.toml")]
     Shrink(ShrinkArgs),
-    /// Find the first tick and field in which two state logs from any game differ
+    /// Find the first tick and field in which state logs from any game differ
     #[command(after_help = "Example: stepgauge diff host.csv guest.csv --ignore time")]
     Diff(DiffArgs),
     /// Merge the captures that a game recorded on several devices into one, on a common clock

@@ -61,6 +61,31 @@ pub struct ListenArgs {
 }
 
 #[derive(Args)]
+pub struct ProxyArgs {
+    /// The address that the game's clients connect to; a port alone is on loopback, and 0.0.0.0:PORT lets other devices in
+    pub listen: String,
+    /// The address of the game's server; a port alone is on loopback
+    pub target: String,
+    /// A profile, capture or log whose links and events the clients get [default: no added impairment]
+    pub profile: Option<PathBuf>,
+    /// Use a preset (see `stepgauge links`) or the link of a log, run or profile; repeatable
+    #[arg(long, value_name = "NAME|FILE")]
+    pub link: Vec<String>,
+    /// Set a key of the link, such as link.delay=40ms or link.up.loss=2%; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Stop after this long, such as 30s [default: at Ctrl-C]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub duration: Option<String>,
+    /// Seeds the link model
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub seed: Option<String>,
+    /// Forget a UDP client after this long without a datagram [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub idle: Option<Span>,
+}
+
+#[derive(Args)]
 pub struct SetArgs {
     /// The host's address, with a port unless it is 7411, or the link in its QR code
     #[arg(value_name = "ADDR")]
