@@ -5,6 +5,8 @@ pub mod compare;
 pub mod desync;
 pub mod game_library;
 pub mod import;
+pub mod link_choice;
+pub mod long_capture;
 pub mod merge;
 pub mod open;
 pub mod probe;

@@ -7,7 +7,9 @@ use crate::formats::profile::{Profile, ProfileError, Source};
 use crate::model::units::Span;
 use crate::model::units::text::printable;
 use crate::tools::archive;
-use crate::tools::import::{self, ImportError, KNOWN_LOGS, Log, StateLog};
+use crate::tools::import::state_log::{ReadOptions, StateLog};
+use crate::tools::import::{self, Column, ImportError, KNOWN_LOGS, Log};
+use crate::tools::long_capture::ReadProgress;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -113,9 +115,16 @@ fn read_capture(
     Ok((header, reader))
 }
 
-pub fn open_state_log(path: &Path) -> Result<StateLog<'static>, InputError> {
+/// Opens a game's log of its state, for `diff`.
+pub fn open_state_log(path: &Path, options: &ReadOptions) -> Result<StateLog<'static>, InputError> {
     let (label, file) = open(path)?;
-    Ok(StateLog::open(&label, file)?)
+    Ok(StateLog::open(&label, file, options)?)
+}
+
+/// Imports one column of the table at `path`. `stream` is as for [`Document::open`].
+pub fn import_column(path: &Path, column: &Column, stream: Option<&str>) -> Result<Log, InputError> {
+    let (label, file) = open(path)?;
+    Ok(import::read_column(&label, file, column, stream)?)
 }
 
 /// Lists the files in a folder that are not hidden, sorted by name.
@@ -183,22 +192,40 @@ fn looks_like_a_capture(head: &[u8]) -> bool {
 impl Document {
     /// Opens the file at `path`, or the built-in profile with that name, and fails if the format is unknown.
     ///
-    /// If the file is another tool's log with several series of frames, `stream` chooses one by process name, process
-    /// id, swap chain or run number.
+    /// If the file is another tool's log with several series, `stream` chooses one by process name, process id, swap
+    /// chain, run number, window or host.
     pub fn open(path: &Path, stream: Option<&str>) -> Result<Self, InputError> {
-        Self::recognise(path, stream)?.ok_or_else(|| {
+        Self::open_with_progress(path, stream, &ReadProgress::default())
+    }
+
+    /// Opens a file like [`Self::open`], and counts in `progress` how much of it has been read.
+    pub fn open_with_progress(
+        path: &Path,
+        stream: Option<&str>,
+        progress: &ReadProgress,
+    ) -> Result<Self, InputError> {
+        Self::recognise_with_progress(path, stream, progress)?.ok_or_else(|| {
             let problem =
-                format!("this is of no known format; give a capture, a profile, or a log: {KNOWN_LOGS}");
+                format!("this is of no known format; give a capture, a profile, or a log: {KNOWN_LOGS}. For any other table, run `stepgauge import --column NAME --out FILE` first");
             InputError::unfit(path, problem)
         })
     }
 
     /// Opens a file like [`Self::open`], but returns `None` if the format is unknown.
     pub fn recognise(path: &Path, stream: Option<&str>) -> Result<Option<Self>, InputError> {
+        Self::recognise_with_progress(path, stream, &ReadProgress::default())
+    }
+
+    fn recognise_with_progress(
+        path: &Path,
+        stream: Option<&str>,
+        progress: &ReadProgress,
+    ) -> Result<Option<Self>, InputError> {
         if is_built_in_name(path) {
             return profile_source(path).map(|source| Some(Self::Profile(source)));
         }
-        let (label, mut file) = open(path)?;
+        let (label, file) = open(path)?;
+        let mut file = progress.count(file, path.metadata().map_or(0, |file| file.len()));
         let mut head = Vec::new();
         file.by_ref().take(Source::MAX_BYTES + 1).read_to_end(&mut head).map_err(unreadable(path))?;
         if looks_like_a_capture(&head) {

@@ -5,6 +5,7 @@
 
 mod balance;
 mod error;
+mod frequent;
 mod header;
 mod limits;
 mod lines;

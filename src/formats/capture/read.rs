@@ -1,6 +1,7 @@
 //! Reading a capture, one event at a time.
 
 use super::error::{CaptureError, LineError};
+use super::frequent;
 use super::header::{FORMAT, Header, VERSION};
 use super::limits::{MAX_EVENT_VALUES, MAX_HEADER_VALUES, MAX_LINE_BYTES, Usage};
 use super::lines::LastLine;
@@ -28,7 +29,7 @@ pub fn text_of<'a>(input: impl Read + 'a) -> io::Result<impl Read + 'a> {
 pub struct Cursor<'a> {
     /// The name of the file in errors and warnings.
     label: String,
-    lines: Box<dyn BufRead + 'a>,
+    lines: BufReader<Box<dyn Read + 'a>>,
     /// The line that was read last.
     line: Vec<u8>,
     line_number: u64,
@@ -53,7 +54,7 @@ impl<'a> Cursor<'a> {
         let text = text_of(input).map_err(|cause| CaptureError::Unreadable { label: label.into(), cause })?;
         let mut reader = Self {
             label: label.into(),
-            lines: Box::new(BufReader::with_capacity(1 << 16, text)),
+            lines: BufReader::with_capacity(1 << 16, Box::new(text)),
             line: Vec::new(),
             line_number: 0,
             peers: 0,
@@ -162,8 +163,8 @@ impl<'a> Cursor<'a> {
                     "keep each capture in a file of its own",
                 )));
             }
-            match serde_json::from_slice::<Event>(&self.line) {
-                Ok(event) if event.kind != Kind::Unknown => return self.checked(event).map(Some),
+            match frequent::parse(&self.line).map_or_else(|| serde_json::from_slice(&self.line), Ok) {
+                Ok(event) if !matches!(event.kind, Kind::Unknown) => return self.checked(event).map(Some),
                 Ok(event) => {
                     self.skipped += 1;
                     self.count_as_filler()?;
