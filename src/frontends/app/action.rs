@@ -7,6 +7,7 @@ use crate::report::export::Export;
 use std::path::PathBuf;
 
 /// Something that the user has asked the app to do, by a button, a key or by dropping files on the window.
+#[expect(clippy::large_enum_variant, reason = "few of these exist at a time")]
 pub enum Action {
     GoTo(Page),
     /// Simulate this profile in virtual time, and plot the result.

@@ -11,6 +11,7 @@ use super::{desync, forms};
 use crate::formats::profile::Profile;
 use crate::report::{incidents, range};
 use crate::run::live::{self, Code, Plan, Port};
+use crate::tools::long_capture::ReadProgress;
 use eframe::egui::{Context, SurrenderFocusOn};
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -54,7 +55,10 @@ impl App {
             }
             Action::CompareProtocols => self.view.protocols.start(&self.feed),
             Action::ShrinkFinding => self.shrink_finding(),
-            Action::OpenFiles(paths) => self.in_background(move || open_files(&paths)),
+            Action::OpenFiles(paths) => {
+                let progress = self.toasts.follow_reading();
+                self.in_background(move || open_files(&paths, &progress));
+            }
             Action::AddToComparison(paths) => self.in_background(move || compare_files(&paths)),
             Action::BrowseForFiles => self.browse_for_files(),
             Action::Save(product) => self.save(product),
@@ -143,7 +147,8 @@ impl App {
     fn browse_for_files(&mut self) {
         let folder = self.captures_folder.clone();
         let is_comparing = self.page == Page::Compare;
-        self.in_background(move || chosen_files(is_comparing, || forms::browse(&folder)));
+        let progress = self.toasts.follow_reading();
+        self.in_background(move || chosen_files(is_comparing, &progress, || forms::browse(&folder)));
     }
 
     /// Starts a background search for the smallest profile that reproduces the run's finding, unless another of the
@@ -169,19 +174,20 @@ impl App {
 /// cancelled as when the system has none, so the two are told apart by the time that it took.
 pub fn chosen_files(
     is_comparing: bool,
+    progress: &ReadProgress,
     browse: impl FnOnce() -> Option<Vec<PathBuf>>,
 ) -> Result<JobOutcome, AppError> {
     let began = Instant::now();
     match browse() {
         Some(paths) if is_comparing => compare_files(&paths),
-        Some(paths) => open_files(&paths),
+        Some(paths) => open_files(&paths, progress),
         None if began.elapsed() < QUICKEST_CANCEL => Err(AppError::NoFileDialog),
         None => Ok(JobOutcome::Nothing),
     }
 }
 
-fn open_files(paths: &[PathBuf]) -> Result<JobOutcome, AppError> {
-    Ok(JobOutcome::Open(feed::load(paths)?))
+fn open_files(paths: &[PathBuf], progress: &ReadProgress) -> Result<JobOutcome, AppError> {
+    Ok(JobOutcome::Open(feed::load_with_progress(paths, progress)?))
 }
 
 fn compare_files(paths: &[PathBuf]) -> Result<JobOutcome, AppError> {

@@ -7,6 +7,7 @@ use crate::model::event::EventsError;
 use crate::platform::OutputError;
 use crate::report::bug_report::BugReportError;
 use crate::run::live::LiveError;
+use crate::run::proxy::ProxyError;
 use crate::tools::desync::DesyncError;
 use crate::tools::open::InputError;
 
@@ -21,6 +22,8 @@ pub enum AppError {
     Profile(#[from] ProfileError),
     #[error(transparent)]
     Live(#[from] LiveError),
+    #[error(transparent)]
+    Proxy(#[from] ProxyError),
     #[error(transparent)]
     Desync(#[from] DesyncError),
     #[error(transparent)]

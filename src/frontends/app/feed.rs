@@ -10,10 +10,15 @@ use crate::platform::{Output, OutputError};
 use crate::run::live::{Plan, Session};
 use crate::run::sim;
 use crate::tools::compare::{self, LoadedSide};
+use crate::tools::long_capture::{self, ReadProgress};
 use crate::tools::open::{Document, InputError, Scope};
 use crate::tools::{desync, open};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// A file larger than this may take more than a second or two to read.
+const LONG_FILE_BYTES: u64 = 50_000_000;
 
 /// Something for the app to open and show.
 pub enum Opening {
@@ -29,6 +34,8 @@ pub enum Opening {
     },
     /// Runs to add to the Compare page, each with the path that it was loaded from.
     Compare(Vec<(PathBuf, LoadedSide)>),
+    /// A file that takes a while to read. The app reads it in the background, and shows how far it has got.
+    LongFile(PathBuf),
 }
 
 /// The source of the run on screen.
@@ -112,17 +119,29 @@ pub fn load_sides(paths: &[PathBuf]) -> Result<Opening, InputError> {
     paths.iter().map(side).collect::<Result<_, _>>().map(Opening::Compare)
 }
 
+/// Loads files before the window opens, as [`load_with_progress`] does. A long file is left for the app to read.
+pub fn load(paths: &[PathBuf]) -> Result<Opening, InputError> {
+    match paths {
+        [path] if path.metadata().is_ok_and(|file| file.len() > LONG_FILE_BYTES) => {
+            Ok(Opening::LongFile(path.clone()))
+        }
+        _ => load_with_progress(paths, &ReadProgress::default()),
+    }
+}
+
 /// Loads files for the app to show. A single capture is plotted, and a single profile is run on loopback. Anything
 /// else, such as a timing profile, a folder or several files, goes to the Compare page.
-pub fn load(paths: &[PathBuf]) -> Result<Opening, InputError> {
+pub fn load_with_progress(paths: &[PathBuf], progress: &ReadProgress) -> Result<Opening, InputError> {
     let [path] = paths else { return load_sides(paths) };
     if path.is_dir() && !crate::formats::profile::BUILT_IN.iter().any(|(name, _)| path == Path::new(name)) {
         return load_sides(paths);
     }
-    match Document::open(path, None)? {
+    let began = Instant::now();
+    match Document::open_with_progress(path, None, progress)? {
         Document::Capture(header, mut reader) => {
             let mut analysis = Analysis::with_history(*header);
-            analysis.read(&mut reader)?;
+            long_capture::read(&mut analysis, &mut reader)?;
+            tracing::info!("Reading the capture took {:.2} s.", began.elapsed().as_secs_f64());
             Ok(Opening::Capture {
                 analysis: Box::new(analysis),
                 path: Some(path.clone()),

@@ -246,6 +246,10 @@ fn side_tab(app: &mut App, ui: &mut Ui) -> Option<Action> {
         SideTab::Sliders => {
             scrolling.show(ui, |ui| {
                 tuning_panel::show(&app.feed, &mut app.view, running, ui);
+                if app.proxy.is_running() && app.listening.is_some() {
+                    theme::section(ui, "The proxy's link");
+                    app.proxy.sliders(ui);
+                }
                 phone::wifi_lock(ui, &app.hardware);
             });
         }

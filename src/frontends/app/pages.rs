@@ -44,7 +44,11 @@ fn scrolling_page(ui: &mut Ui, app: &mut App, is_narrow: bool) -> Option<Action>
             phone::wifi_lock(ui, &app.hardware);
             return action;
         }
-        Page::Listen => return app.forms.listen_page(ui),
+        Page::Listen => {
+            let action = app.forms.listen_page(ui);
+            app.proxy.show(ui, &app.launcher);
+            return action;
+        }
         Page::Probe => app.probe.show(ui, &app.hardware, running),
         Page::Log => app.log.show(ui, log::kept()),
         Page::Compare => {

@@ -1,4 +1,4 @@
-//! The timeline: an overview of the run, the four plots and the lanes, all on one time axis with one cursor.
+//! The timeline: an overview of the run, the plots and the lanes, all on one time axis with one cursor.
 
 use super::chart::{self, Look, TITLE_HEIGHT};
 use super::lanes::{self, LANE_HEIGHT, PacketLanes};

@@ -5,6 +5,7 @@ use super::layout;
 use super::page::Page;
 use super::state::{App, JobOutcome};
 use crate::analysis::Analysis;
+use crate::model::units::Span;
 use crate::run::live::Stage;
 use eframe::egui::{Context, Ui};
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ impl App {
         self.follow_dialog(ui.ctx());
         self.count_down_to_picture(ui.ctx());
         self.send_slider_change(ui.ctx());
+        self.mark_changes_of_the_proxy(ui.ctx());
         self.schedule_repaint(ui.ctx());
     }
 
@@ -80,6 +82,9 @@ impl App {
                 Err(error) => self.toasts.fail(error),
             }
         }
+        if !self.is_working() {
+            self.toasts.reading = None;
+        }
     }
 
     /// Tells the user about a file that has been written, and has the pages that list files look for it.
@@ -126,6 +131,17 @@ impl App {
             && let Some(session) = self.feed.session()
         {
             session.change(change);
+        }
+    }
+
+    /// Notes on the timeline of the user's game what the proxy does to its link, once a slider has been let go.
+    fn mark_changes_of_the_proxy(&mut self, ctx: &Context) {
+        let is_game_playing = self.listening.is_some() && self.is_running();
+        if !ctx.input(|input| input.pointer.any_down())
+            && let Some(text) = self.proxy.take_mark(is_game_playing)
+            && let Some(session) = self.feed.session()
+        {
+            session.mark(Span::ZERO, &text);
         }
     }
 

@@ -1,23 +1,19 @@
 //! The fields of the set-up form, each of which edits a part of a profile.
 
 use super::{sliders, theme};
-use crate::engine::link::PRESETS;
 use crate::formats::profile::{Incident, IncidentKind, Player, Profile};
 use crate::game::demo::{Fault, FaultKind};
 use crate::model::settings::{self, Change, Named, Protocol};
 use crate::model::units::text::{self, printable};
-use crate::model::units::{HOST, Interval, PeerId, Share, Span, TextSpan, Tick, WithPeerIds};
-use crate::report::words;
+use crate::model::units::{HOST, Interval, PeerId, Span, Tick, WithPeerIds};
 use eframe::egui::{Align2, ComboBox, DragValue, TextEdit, Ui, emath::Numeric};
 use std::ops::RangeInclusive;
 
 /// The width of the labels in front of the fields.
 const LABEL_WIDTH: f32 = 112.0;
-/// What the list of links calls a link with no preset.
-const NO_PRESET: &str = "none";
 
 /// Shows a row of fields after a label.
-fn row(ui: &mut Ui, label: &str, fields: impl FnOnce(&mut Ui)) {
+pub fn row(ui: &mut Ui, label: &str, fields: impl FnOnce(&mut Ui)) {
     ui.horizontal_wrapped(|ui| {
         let width = ui.label(label).rect.width();
         ui.add_space((LABEL_WIDTH - width).max(0.0));
@@ -26,7 +22,7 @@ fn row(ui: &mut Ui, label: &str, fields: impl FnOnce(&mut Ui)) {
 }
 
 /// Shows a number that can be dragged or typed, between the words `around` it. Returns whether it was changed.
-fn number<N: Numeric>(ui: &mut Ui, value: &mut N, range: RangeInclusive<N>, around: [&str; 2]) -> bool {
+pub fn number<N: Numeric>(ui: &mut Ui, value: &mut N, range: RangeInclusive<N>, around: [&str; 2]) -> bool {
     let field = DragValue::new(value)
         .range(range)
         .clamp_existing_to_range(false)
@@ -37,7 +33,7 @@ fn number<N: Numeric>(ui: &mut Ui, value: &mut N, range: RangeInclusive<N>, arou
 }
 
 /// Shows a time in milliseconds, of at most `most_ms`. Returns the new time if it was changed.
-fn milliseconds(ui: &mut Ui, span: Span, most_ms: f64, before: &str) -> Option<Span> {
+pub fn milliseconds(ui: &mut Ui, span: Span, most_ms: f64, before: &str) -> Option<Span> {
     let mut ms = span.as_ms();
     number(ui, &mut ms, 0.0..=most_ms, [before, " ms"]).then(|| Span::millis(1).scaled(ms))
 }
@@ -117,6 +113,11 @@ pub fn run(ui: &mut Ui, profile: &mut Profile) {
     row(ui, "Check cadence", |ui| {
         _ = number(ui, &mut current.check_ticks, settings::CHECK_TICKS, ["every ", " ticks"])
     });
+    if !current.uses_a_connection() {
+        row(ui, "Datagrams", |ui| {
+            _ = number(ui, &mut current.datagram_bytes, settings::DATAGRAM_BYTES, ["up to ", " bytes"])
+        });
+    }
     row(ui, "Length", |ui| {
         let mut has_a_length = profile.duration.is_some();
         ui.checkbox(&mut has_a_length, "End after");
@@ -124,35 +125,6 @@ pub fn run(ui: &mut Ui, profile: &mut Profile) {
         has_a_length |= number(ui, &mut seconds, 1.0..=86_400.0, ["", " s"]);
         profile.duration = has_a_length.then(|| Span::secs(1).scaled(seconds));
     });
-}
-
-/// Shows the link's preset and its figures.
-pub fn link(ui: &mut Ui, profile: &mut Profile) {
-    ui.horizontal_wrapped(|ui| {
-        if ui.add(theme::button(ui, NO_PRESET).selected(!profile.link.affects_packets())).clicked() {
-            profile.preset = None;
-            profile.link = Default::default();
-        }
-        for preset in PRESETS {
-            let is_chosen = profile.preset == Some(preset) && profile.link == preset.link();
-            let button = ui.add(theme::button(ui, preset.name).selected(is_chosen));
-            if button.on_hover_text(words::link(&preset.link())).clicked() {
-                profile.preset = Some(preset);
-                profile.link = preset.link();
-            }
-        }
-    });
-    let link = &mut profile.link;
-    row(ui, "Each way", |ui| {
-        link.delay = milliseconds(ui, link.delay(), 2_000.0, "delay ").map(TextSpan).or(link.delay);
-        link.jitter = milliseconds(ui, link.jitter(), 2_000.0, "jitter ").map(TextSpan).or(link.jitter);
-        let mut percent = link.loss().percent();
-        if number(ui, &mut percent, 0.0..=100.0, ["loss ", "%"]) {
-            link.loss = Some(Share::from_percent(percent));
-        }
-    });
-    let source = profile.preset.map(|preset| format!("The preset is {preset}. ")).unwrap_or_default();
-    ui.label(theme::faint(format!("{source}In a live run this is added to the real link.")));
 }
 
 /// Shows a row for each peer, and the buttons that add and remove one.

@@ -2,7 +2,7 @@
 
 use super::action::Action;
 use super::templates::{self, TEMPLATES, Template};
-use super::{feed, forms, setup_fields, theme};
+use super::{feed, forms, setup_fields, setup_link, theme};
 use crate::formats::profile::{Profile, ProfileError, Source};
 use crate::run::live::DEFAULT_PORT;
 use eframe::egui::{ComboBox, Frame, Margin, Panel, ScrollArea, Ui};
@@ -108,7 +108,7 @@ impl SetupForm {
         theme::section(ui, "Peers, each with its pacer");
         setup_fields::peers(ui, &mut self.profile);
         theme::section(ui, "Link");
-        setup_fields::link(ui, &mut self.profile);
+        setup_link::show(ui, &mut self.profile);
         theme::section(ui, "Planted faults");
         setup_fields::faults(ui, &mut self.profile);
         theme::section(ui, "Hosting and files");

@@ -1,20 +1,18 @@
 //! The sliders for a run's settings and link. They show the values in force on all peers, and request a change once the
 //! user lets go.
 
+use super::controls::{Step, count_slider, list, slider};
+use super::link_sliders::LinkSliders;
 use super::theme;
 use crate::analysis::Segment;
 use crate::engine::protocol::Margin;
-use crate::model::settings::{self, Buffer, CatchUp, Change, Impairment, Redundancy, Settings};
-use crate::model::units::{Interval, Share, Span, TextSpan};
-use eframe::egui::{self, ComboBox, Slider, SliderClamping, Ui};
-use std::ops::RangeInclusive;
+use crate::model::settings::{self, Buffer, CatchUp, Change, Redundancy, Settings};
+use crate::model::units::{Interval, Span};
+use eframe::egui::{self, Ui};
 
 /// How long the controls must be still before a change of settings is sent to the peers. Each change starts a new
 /// segment of the run, so the wait keeps several key presses from starting one each.
 const REST_SECONDS: f64 = 0.3;
-/// The most packet loss that the slider can add. Changes of settings are sent over the impaired link too, so some
-/// packets must get through.
-const MOST_LOSS_PERCENT: f64 = 50.0;
 
 /// The state of the sliders: the changes that the user has made and that are not in force yet.
 #[derive(Default)]
@@ -24,6 +22,7 @@ pub struct Sliders {
     /// Whether the tick interval is shown in Hz rather than milliseconds. With `None`, it is shown in the unit that the
     /// run's settings use.
     shows_hz: Option<bool>,
+    link_sliders: LinkSliders,
 }
 
 /// A change that the user has made with the controls, and that has not been sent to the peers yet.
@@ -55,73 +54,10 @@ fn merged(new: Change, old: Change) -> Change {
         buffer_ticks: new.buffer_ticks.or(old.buffer_ticks),
         redundancy: new.redundancy.or(old.redundancy),
         catch_up: new.catch_up.or(old.catch_up),
+        datagram_bytes: new.datagram_bytes.or(old.datagram_bytes),
         link: new.link.map(|link| link.over(old.link.unwrap_or_default())).or(old.link),
         scripted: false,
     }
-}
-
-/// How a slider's value is rounded.
-#[derive(Clone, Copy, PartialEq)]
-enum Step {
-    /// The value is always a whole number.
-    Count,
-    /// A dragged value is rounded to this many decimals, and a typed value to three.
-    Drag(i32),
-}
-
-/// Shows a labelled slider whose track covers the range `usual`, though any value within `limits` can be typed. Returns
-/// the new value if it was changed.
-fn slider(
-    ui: &mut Ui,
-    label: &str,
-    value: f64,
-    usual: RangeInclusive<f64>,
-    limits: RangeInclusive<f64>,
-    unit: &str,
-    step: Step,
-) -> Option<f64> {
-    let label = theme::compact(ui, |ui| ui.label(label));
-    let mut moved = value;
-    ui.spacing_mut().slider_width = (ui.available_width() - 92.0).max(60.0);
-    let logarithmic = *usual.start() > 0.0 && usual.end() / usual.start() > 20.0;
-    let slider = Slider::new(&mut moved, usual)
-        .logarithmic(logarithmic)
-        .clamping(SliderClamping::Never)
-        .update_while_editing(false)
-        .step_by(if step == Step::Count { 1.0 } else { 0.0 })
-        .drag_value_speed(0.1)
-        .suffix(format!(" {unit}"))
-        .custom_formatter(|value, _| ((value * 1e3).round() / 1e3).to_string())
-        .custom_parser(|text| crate::model::units::text::number(text).ok());
-    let response = ui.add(slider).labelled_by(label.id);
-    let scale = 10_f64.powi(match step {
-        Step::Count => 0,
-        Step::Drag(decimals) if response.is_pointer_button_down_on() || response.drag_stopped() => decimals,
-        Step::Drag(_) => 3,
-    });
-    let moved = ((moved * scale).round() / scale).clamp(*limits.start(), *limits.end());
-    (response.changed() && moved != value).then_some(moved)
-}
-
-/// Shows a [`slider`] for a whole number of `unit`, which is a plural. Returns the new value if it was changed.
-fn count_slider(
-    ui: &mut Ui,
-    label: &str,
-    value: u32,
-    usual: RangeInclusive<f64>,
-    limits: RangeInclusive<u32>,
-    unit: &str,
-) -> Option<u32> {
-    slider(
-        ui,
-        label,
-        value.into(),
-        usual,
-        f64::from(*limits.start())..=f64::from(*limits.end()),
-        if value == 1 { unit.trim_end_matches('s') } else { unit },
-        Step::Count,
-    )
-    .map(|value| value as u32)
 }
 
 /// Shows the slider for the tick interval, in Hz or in milliseconds. Returns the new interval if it was changed.
@@ -135,17 +71,6 @@ fn interval_slider(ui: &mut Ui, interval: Interval, shows_hz: bool) -> Option<In
             slider(ui, "Interval", interval.span().as_ms(), 4.0..=100.0, least..=most, "ms", Step::Drag(1));
         ms.map(|ms| Interval::from_span(Span::millis(1).scaled(ms)))
     }
-}
-
-/// Shows a labelled list of `choices`. Returns the one that was chosen, if it is not `current`.
-fn list<T: Copy + PartialEq + ToString>(ui: &mut Ui, label: &str, current: T, choices: &[T]) -> Option<T> {
-    let mut chosen = current;
-    ComboBox::from_label(label).selected_text(current.to_string()).show_ui(ui, |ui| {
-        for &each in choices {
-            ui.selectable_value(&mut chosen, each, each.to_string());
-        }
-    });
-    (chosen != current).then_some(chosen)
 }
 
 /// Shows the controls that only a server-paced run has, and returns the change that the user made with them.
@@ -278,6 +203,11 @@ impl Sliders {
                     "sends",
                 );
             }
+            if !settings.uses_a_connection() {
+                let (bytes, limits) = (settings.datagram_bytes, settings::DATAGRAM_BYTES);
+                change.datagram_bytes =
+                    count_slider(ui, "Largest datagram", bytes, 256.0..=1_472.0, limits, "bytes");
+            }
             let mut rate = shows_hz;
             if ui.checkbox(&mut rate, "Give the interval in Hz").changed() {
                 self.shows_hz = Some(rate);
@@ -286,29 +216,10 @@ impl Sliders {
         self.queue_change(ui, change);
     }
 
-    /// Shows the sliders that add delay, jitter and loss to the link of `segment`, the segment in force.
+    /// Shows the sliders that impair the link of `segment`, the segment in force.
     pub fn link(&mut self, ui: &mut Ui, segment_index: usize, segment: Segment) {
         let link = self.with_pending_changes(segment_index, segment).link;
-        let mut time = |label: &str, span: Span| {
-            let ms = slider(ui, label, span.as_ms(), 0.0..=200.0, 0.0..=2_000.0, "ms", Step::Drag(0));
-            ms.map(|ms| TextSpan(Span::millis(1).scaled(ms)))
-        };
-        let delay = time("Added delay, each way", link.delay());
-        let jitter = time("Added jitter", link.jitter());
-        let loss = slider(
-            ui,
-            "Added loss",
-            link.loss().percent(),
-            0.0..=20.0,
-            0.0..=MOST_LOSS_PERCENT,
-            "%",
-            Step::Drag(1),
-        )
-        .map(Share::from_percent);
-        let link = Impairment { delay, jitter, loss, ..Impairment::default() };
-        self.queue_change(
-            ui,
-            Change { link: Some(link).filter(|link| !link.is_empty()), ..Change::default() },
-        );
+        let link = self.link_sliders.show(ui, &link);
+        self.queue_change(ui, Change { link, ..Change::default() });
     }
 }

@@ -1,5 +1,6 @@
 //! The app's state, and how a run or a comparison is opened in it.
 
+use super::action::Action;
 use super::compare::ComparePage;
 use super::dialog::Dialog;
 use super::error::AppError;
@@ -10,6 +11,7 @@ use super::library::Library;
 use super::log::LogPage;
 use super::page::Page;
 use super::probe::ProbePage;
+use super::proxy::ProxyPanel;
 use super::setup_form::SetupForm;
 use super::throttle::Throttle;
 use super::toasts::Toasts;
@@ -66,6 +68,7 @@ pub struct App {
     pub compare: ComparePage,
     pub library: Library,
     pub probe: ProbePage,
+    pub proxy: ProxyPanel,
     pub log: LogPage,
     pub toasts: Toasts,
     pub dialog: Option<Dialog>,
@@ -114,6 +117,7 @@ impl App {
             compare: ComparePage::default(),
             library: Library::default(),
             probe: ProbePage::default(),
+            proxy: ProxyPanel::default(),
             log: LogPage::default(),
             toasts: Toasts::default(),
             dialog: None,
@@ -165,6 +169,7 @@ impl App {
                 }
             }
             Opening::Run(plan, out) => self.start_run(*plan, out),
+            Opening::LongFile(path) => self.perform(Action::OpenFiles(vec![path])),
             Opening::Capture { analysis, path, warnings } => {
                 match &path {
                     Some(path) => self.library.remember_file(path),

@@ -206,7 +206,9 @@ pub fn tabs<T: Copy + PartialEq>(
     tabs: impl IntoIterator<Item = (T, impl AsRef<str>)>,
 ) {
     ui.horizontal_wrapped(|ui| {
-        ui.spacing_mut().item_spacing.x = 14.0;
+        // On a touch screen each tab is as wide as a finger, which already keeps the names apart.
+        let is_for_touch = ui.spacing().interact_size.y > 40.0;
+        ui.spacing_mut().item_spacing.x = if is_for_touch { 8.0 } else { 14.0 };
         for (value, text) in tabs {
             if tab(ui, text.as_ref(), *selected == value).clicked() {
                 *selected = value;

@@ -79,12 +79,15 @@ fn a_finished_save_leaves_the_page_alone_and_shows_in_compare() {
 
 #[test]
 fn a_file_dialog_that_never_opens_is_an_error_and_a_cancelled_one_is_not() {
-    assert!(chosen_files(false, || None).is_err_and(|error| error.to_string().contains("No file dialog")));
+    assert!(
+        chosen_files(false, &Default::default(), || None)
+            .is_err_and(|error| error.to_string().contains("No file dialog"))
+    );
     let cancelled = || {
         std::thread::sleep(Duration::from_millis(500));
         None
     };
-    assert!(chosen_files(false, cancelled).is_ok());
+    assert!(chosen_files(false, &Default::default(), cancelled).is_ok());
 }
 
 #[test]

@@ -48,6 +48,33 @@ fn the_slider_moves_the_game_and_the_next_match_follows_by_itself() {
 }
 
 #[test]
+fn the_link_sliders_act_on_the_proxy_and_are_marked_on_the_games_timeline() {
+    let [client, server] = [(); 2].map(|()| std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    server.set_read_timeout(Some(std::time::Duration::from_secs(20))).unwrap();
+    let mut window = window(Opening::Compare(Vec::new()), [1_280.0, 1_200.0]);
+    window.go(&["Set up", "Listen", "Start the proxy"]);
+    window.until(|window| window.says("no usable port"));
+    window.fill(Role::TextInput, "Clients connect to", "0");
+    window.fill(Role::TextInput, "The game's server", &server.local_addr().unwrap().to_string());
+    window.click("Start the proxy");
+    window.until(|window| window.says("No client has come"));
+    let route = window.ui.get_by_label_contains("Forwarding from").value().unwrap();
+    let game = ListenedGame::start(&start_listening(&mut window), true);
+    window.until(|window| window.says("Tune your game"));
+    window.click("Up");
+    window.slide("Added delay", 0.9);
+    let began = std::time::Instant::now();
+    client.send_to(b"tick", route.split(' ').nth(2).unwrap()).unwrap();
+    assert_eq!(server.recv(&mut [0; 8]).unwrap(), 4);
+    assert!(began.elapsed().as_millis() >= 150);
+    let marks = |window: &Window| window.analysis(|analysis| analysis.summary().marks);
+    window.until(|window| {
+        marks(window).iter().any(|mark| mark.text.contains("proxy: added delay up 0 ms → 1"))
+    });
+    game.finish();
+}
+
+#[test]
 fn the_token_stays_the_same_from_one_start_to_the_next() {
     let mut window = demo();
     let [first, second] =

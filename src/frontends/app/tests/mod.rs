@@ -105,7 +105,7 @@ fn the_link_sliders_impair_a_real_link_and_say_so() {
     app.until(|app| app.says("Measured, with nothing emulated"));
     app.ui.get_by_label("Emulated link impairment").click_accesskit();
     app.ui.run_steps(5);
-    app.fill(Role::SpinButton, "Added delay, each way", "40");
+    app.fill(Role::SpinButton, "Added delay", "40");
     app.ui.key_press(Key::Enter);
     app.until(|app| app.says("emulated: link impairment"));
     app.until(|app| {

@@ -15,6 +15,21 @@ fn three_players_on_a_4g_preset_are_set_up_saved_and_simulated() {
 }
 
 #[test]
+fn a_radio_that_is_away_is_set_up_and_then_diagnosed() {
+    let mut app = window(Opening::Compare(Vec::new()), [1_280.0, 1_200.0]);
+    app.click("Set up");
+    for switch in ["Radio away", "Bottleneck", "Small MTU"] {
+        app.ui.get_by_role_and_label(Role::CheckBox, switch).click_accesskit();
+        app.ui.run_steps(3);
+    }
+    app.click("Simulate");
+    app.until(|app| app.ui.state().view.summary.is_some());
+    let summary = app.ui.state().view.summary.clone().unwrap();
+    assert_eq!(summary.segments[0].link.to_string(), "rate 256kbit/s, hold 90ms every 500ms, mtu 1280");
+    assert_eq!(summary.diagnoses[0].period_ms.map(f64::round), Some(500.0));
+}
+
+#[test]
 fn a_set_up_that_cannot_run_says_why_and_does_not_start() {
     let mut app = window(Opening::Compare(Vec::new()), [1_280.0, 800.0]);
     app.click("Set up");

@@ -64,7 +64,7 @@ fn the_cursor_reads_out_every_peer_in_every_plot() {
     app.ui.event(Event::PointerMoved(app.place_in_time(5.01)));
     app.ui.run_steps(8);
     let count = |text: &str| app.ui.query_all_by_label(text).count();
-    assert_eq!([count("250"), count("20.00 ms"), count("40.00 ms")], [2; 3]);
+    assert_eq!([count("250"), count("20.00 ms"), count("40.00 ms")], [2, 4, 2]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn eight_peers_fit_with_the_blamed_one_in_focus_and_the_overview_lined_up() {
     assert_eq!(plots.x_range(), overview.x_range());
     assert!(
         plots.bottom() < app.place_of("Segments").top()
-            && plots.height() > 100.0 * charts(crate::model::settings::Protocol::Strict).len() as f32
+            && plots.height() > 80.0 * charts(crate::model::settings::Protocol::Strict).len() as f32
     );
 }
 
