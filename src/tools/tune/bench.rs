@@ -3,9 +3,11 @@
 use super::progress::{Cancelled, Progress};
 use super::trial::Tried;
 use super::{directions, work};
+use crate::analysis::{Analysis, MAX_HITCH_SHARE, Summary};
 use crate::formats::profile::Profile;
 use crate::model::settings::Settings;
-use crate::run::sim::simulate_cancellable;
+use crate::model::units::Time;
+use crate::run::sim::{simulate_cancellable, simulate_unless};
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
 
@@ -34,6 +36,23 @@ impl<'a> Bench<'a> {
     /// ticks on one joiner's link.
     pub fn runs_within(&self, work: u64, settings: &Settings, range: RangeInclusive<usize>) -> usize {
         ((work / work::of_a_run(&self.cases[0], settings)) as usize).clamp(*range.start(), *range.end())
+    }
+
+    /// Simulates the first run with `settings`, which has the seed `first_seed`. Returns `None` if a player lost so much
+    /// time to waiting, early in the run, that it can no longer be smooth. The run then stops there.
+    pub fn first_run(&self, settings: Settings, first_seed: u64) -> Result<Option<Summary>, Cancelled> {
+        let profile = Profile { settings, seed: first_seed, ..self.cases[0].clone() };
+        let duration = profile.duration.unwrap_or_default();
+        // Twice the limit leaves room for clocks that run fast.
+        let hopeless = duration.scaled(2.0 * MAX_HITCH_SHARE);
+        // A run that fails later is near the edge of smooth. It goes on, since the report will probably show its figures.
+        let early = Time::after_start(duration / 4);
+        self.progress.count_run(work::of_a_run(&profile, &settings));
+        let run = simulate_unless(profile, &|so_far: &Analysis| {
+            self.progress.is_cancelled()
+                || (so_far.reached() < early && so_far.most_time_lost_waiting() > hopeless)
+        });
+        if run.is_none() && self.progress.is_cancelled() { Err(Cancelled) } else { Ok(run) }
     }
 
     /// Simulates more runs with the settings of `tried`, in parallel, until it holds `count` runs. The run with index

@@ -18,6 +18,9 @@ const EASY_SEEDS: usize = 32;
 /// The value of `Tried::danger` (a count of failed and nearly failed runs) below which the runs are so alike that more
 /// seeds would show nothing new.
 const EASY_DANGER: f64 = 1e-4;
+/// The number of seeds after which the best combination so far gets no more runs, if its danger per run is below a
+/// quarter of `MOST_DANGER`. A single run that is not smooth rules that out.
+const CLEAR_SEEDS: usize = 64;
 /// The most seeds that the search simulates for one command delay of one combination of settings.
 pub const MOST_SEEDS: usize = 160;
 /// The highest acceptable `Tried::danger` (a count of failed and nearly failed runs) per run, averaged over
@@ -32,6 +35,8 @@ const BATCH: usize = 6;
 const FIRST_SEED: u64 = 1_000_000;
 /// How many ticks below a [`Cell`]'s chosen command delay are also considered for the report's list of best trade-offs.
 const TICKS_SHOWN: u32 = 2;
+/// A delay, in ticks, that is enough on most links. The search tries it first.
+const USUALLY_ENOUGH: u32 = 7;
 
 /// Under rollback, every delay up to this many ticks is tried in turn.
 const DELAYS_TRIED_IN_TURN: u32 = 12;
@@ -132,7 +137,9 @@ impl<'a> Cell<'a> {
             Standing::Smooth => {
                 let most = self.seeds_within_reach(MOST_SEEDS);
                 let had = self.best().runs.len();
-                if had >= most || (had >= EASY_SEEDS && self.best().danger() < EASY_DANGER) {
+                let danger = self.best().danger();
+                let is_clearly_safe = had >= CLEAR_SEEDS && danger < had as f64 * MOST_DANGER / 4.0;
+                if had >= most || (had >= EASY_SEEDS && danger < EASY_DANGER) || is_clearly_safe {
                     self.is_confirmed = true;
                     return Ok(false);
                 }
@@ -224,6 +231,11 @@ impl<'a> Cell<'a> {
     /// Whether a command delay of `delay` ticks is too short: simulated on up to `seeds` seeds, it leaves too many runs
     /// failing or nearly failing because peers wait for each other, or roll back too far.
     fn needs_more_than(&mut self, delay: u32, seeds: usize) -> Result<bool, Cancelled> {
+        if seeds <= FAIR_SEEDS && !self.tried.contains_key(&delay) {
+            let settings = self.space.with_delay(&self.settings, delay);
+            let Some(run) = self.bench.first_run(settings, FIRST_SEED)? else { return Ok(true) };
+            self.tried.insert(delay, Tried { settings, runs: vec![run] });
+        }
         // One rough run among many does not rule a delay out, but many near misses do.
         let budget = self.space.profile.budget;
         let waits_too_much = |tried: &Tried| {
@@ -272,7 +284,10 @@ impl<'a> Cell<'a> {
             }
         }
         // If peers wait too much even at the longest delay, one run shows that and saves the search.
-        if !self.needs_more_than(longest, 1)?
+        let can_be_enough = self.is_smooth()
+            || !self.needs_more_than(USUALLY_ENOUGH.min(longest), 1)?
+            || !self.needs_more_than(longest, 1)?;
+        if can_be_enough
             && let Some(delay) = least(lowest, longest, |delay| Ok(!self.needs_more_than(delay, seeds)?))?
         {
             self.delay = delay;
@@ -315,8 +330,8 @@ pub fn least(
     mut passes: impl FnMut(u32) -> Result<bool, Cancelled>,
 ) -> Result<Option<u32>, Cancelled> {
     let mut low = lowest;
-    // With nothing known, most links need less than 8 ticks. After a failure, the next delay is the likeliest.
-    let mut step = if lowest == 0 { 8 } else { 1 };
+    // After a failure, the next delay is the likeliest.
+    let mut step = if lowest == 0 { USUALLY_ENOUGH + 1 } else { 1 };
     let mut high = loop {
         if low > longest {
             return Ok(None);

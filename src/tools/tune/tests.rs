@@ -283,7 +283,7 @@ fn measured_run(keys: &str, model_is_whole: bool) -> TimingProfile {
     let mut run = timing(&format!("{PLAY} \n {keys}"), None);
     run.results.source = Source::Measured;
     if !model_is_whole {
-        run.profile.link.loss = None;
+        run.profile.link.both.loss = None;
         run.profile.peers[1].check_work = Span::ZERO;
     }
     run
