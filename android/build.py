@@ -16,6 +16,8 @@ from typing import NoReturn
 
 HERE = Path(__file__).resolve().parent
 API, PAGE, LIBRARY = 30, 16384, "libstepgauge.so"
+# Cargo.toml leaves most libraries unoptimised, to shorten a first build. What is shipped optimises them.
+OPTIMISED = ["--profile=release", '--config=profile.release.package."*".opt-level=3']
 ENTRY_POINTS = {"stepgauge_on_create", "ANativeActivity_onCreate", "android_main"}
 # Of the manifest's configChanges. Debian's resources are those of Android 10, which has neither.
 NEWER_CONFIG_CHANGES = "|fontWeightAdjustment|grammaticalGender"
@@ -167,7 +169,7 @@ def main() -> None:
     libraries = {each: target / each.target / ("debug" if is_debug else "release") / LIBRARY for each in processors}
     out = target / ("stepgauge-debug.apk" if is_debug else "stepgauge.apk")
     for processor, library in libraries.items():
-        build_library(tools, processor, "--crate-type=cdylib", f"--profile={'dev' if is_debug else 'release'}")
+        build_library(tools, processor, "--crate-type=cdylib", *(["--profile=dev"] if is_debug else OPTIMISED))
         check_library(tools, processor, library)
     pack(tools, libraries, version, out)
     print(out)

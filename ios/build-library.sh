@@ -6,4 +6,5 @@ cd "$(dirname "$0")/.."
 PATH=$PATH:$HOME/.cargo/bin
 unset SDKROOT
 export IPHONEOS_DEPLOYMENT_TARGET="${IPHONEOS_DEPLOYMENT_TARGET:-16.0}"
-exec cargo rustc --locked --release --lib --crate-type staticlib --target "$1" --target-dir target
+# Cargo.toml leaves most libraries unoptimised, to shorten a first build. What is shipped optimises them.
+exec cargo rustc --locked --release --config 'profile.release.package."*".opt-level=3' --lib --crate-type staticlib --target "$1" --target-dir target

@@ -38,8 +38,8 @@ class Release:
     out: Path
     is_debug: bool
 
-    def profile_flag(self) -> str:
-        return "--profile=dev" if self.is_debug else "--profile=release"
+    def profile_flags(self) -> list[str]:
+        return ["--profile=dev"] if self.is_debug else build.OPTIMISED
 
     def profile_folder(self) -> str:
         return "debug" if self.is_debug else "release"
@@ -87,7 +87,7 @@ def check_program(packed: Path) -> None:
 
 def package_program(release: Release, program: Path | None) -> Path:
     if program is None:
-        output("cargo", "build", "--locked", release.profile_flag())
+        output("cargo", "build", "--locked", *release.profile_flags())
         program = release.built / release.profile_folder() / ("stepgauge.exe" if os.name == "nt" else "stepgauge")
     packed = archive(release, "stepgauge", this_machine(), [program, *MANUAL, *LICENCES])
     check_program(packed)
@@ -105,7 +105,7 @@ def library_names(target: str) -> list[str]:
 def package_library(release: Release, target: str) -> Path:
     names = library_names(target)
     kinds = "staticlib,cdylib" if len(names) > 1 else "staticlib"
-    flags = [release.profile_flag(), "--no-default-features", "--features=ffi", f"--crate-type={kinds}"]
+    flags = [*release.profile_flags(), "--no-default-features", "--features=ffi", f"--crate-type={kinds}"]
     if "android" in target:
         processors = [each for each in (build.PHONES, build.EMULATORS) if each.target == target]
         if not processors:
