@@ -180,6 +180,10 @@ mod linux {
             (bare_us <= rival_us + 20.0, "a median within 20 µs of spin_sleep's"),
             (percentile(&bare.timing_cpu, 50) < 5.0, "under 5% of a core"),
             (!has_app || app_us <= bare_us + 50.0, "a median within 50 µs with the app open"),
+            (
+                !has_app || percentile(&app.micros, 99) <= 3.0 * percentile(&bare.micros, 99),
+                "a p99 of at most 3 times the headless one with the app open",
+            ),
             (own_us < INTERVAL.as_secs_f64() * 1e6 / 100.0, "recording in under 1% of a frame"),
         ];
         let misses = targets.iter().filter(|target| !target.0).inspect(|miss| println!("Missed: {}", miss.1));

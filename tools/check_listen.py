@@ -5,6 +5,7 @@
     check_listen.py FOLDER c          the C example streams with STEPGAUGE_LINK, and the listener agrees with `merge`
     check_listen.py FOLDER outages    a listener that is stopped for 30 s, killed, and started again
     check_listen.py FOLDER tune       `tune` on a 30 s match, against the same game played at its advice (13 minutes)
+    check_listen.py FOLDER memory     the listener's memory stays flat through a match of 30 minutes
 """
 
 import argparse
@@ -20,7 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from check_examples import ask, record, run
-from check_live import RELAY, Json, at_most, expect, free_port, holds, relay_flags, result, running
+from check_live import RELAY, Json, at_most, expect, free_port, holds, own_mb, relay_flags, result, running
 from check_platforms import ROOT
 
 TOKEN = "a-token-for-loopback"
@@ -49,7 +50,7 @@ class Bench:
     ) -> Iterator[list["subprocess.Popen[str]"]]:
         """Plays the game tug through the relay. Both players get `flags`, and the TypeScript one also `second`."""
         ports = [free_port(), free_port()]
-        relay = [*RELAY, str(ports[1]), str(ports[0]), *relay_flags(link), "--seed", str(ports[0]), "--seconds", "300"]
+        relay = [*RELAY, str(ports[1]), str(ports[0]), *relay_flags(link), "--seed", str(ports[0]), "--seconds", "3600"]
         with contextlib.ExitStack() as stack:
             stack.enter_context(running(relay))
             players = []
@@ -174,8 +175,25 @@ def check_tune(bench: Bench) -> list[bool]:
     return [*checks, holds("redundant sending gets a smaller delay", advice["redundant"] < advice["resend"])]
 
 
+def check_memory(bench: Bench) -> list[bool]:
+    minutes, sizes = 30, []
+    ticks = minutes * 60 * RATE
+    with running(bench.listen()) as listener:
+        with bench.playing((15, 10, 0.01), "--delay", "5", "--ticks", str(ticks), "--sending", "redundant"):
+            for _ in range(minutes - 1):
+                time.sleep(60)
+                sizes.append(own_mb(listener))
+        summary = result(listener)
+    print("     MB at the end of each minute:", *(f"{size:.1f}" for size in sizes))
+    third = len(sizes) // 3
+    return [
+        holds("every tick came", summary["complete"] and [peer["ticks"] for peer in summary["peers"]] == [ticks] * 2),
+        at_most("MB by which the last third passes the most before it", max(sizes[-third:]) - max(sizes[:-third]), 1),
+    ]
+
+
 def main() -> None:
-    checks = {"match": check_match, "c": check_c, "outages": check_outages, "tune": check_tune}
+    checks = {"match": check_match, "c": check_c, "outages": check_outages, "tune": check_tune, "memory": check_memory}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", metavar="FOLDER", type=Path)
     parser.add_argument("check", choices=checks)

@@ -334,9 +334,9 @@ def own_mb(process: "subprocess.Popen[str]") -> float:
     return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def check_night(program: str, seconds: int) -> list[bool]:
+def check_night(program: str, seconds: int, protocol: str) -> list[bool]:
     """The link loses 5% in bursts, and every 12 s one of four faults strikes, for 3 s."""
-    run = profile(seconds, "link.delay=25ms", "link.jitter=20ms", "link.loss=5%", "link.burst=3")
+    run = profile(seconds, "link.delay=25ms", "link.jitter=20ms", "link.loss=5%", "link.burst=3", f"settings.protocol={protocol}")
     with (
         two_namespaces() as (there, here),
         running(["ip", "netns", "exec", there, *host(program, "0.0.0.0:7411", run), "--out", "run.jsonl.gz"]) as hosting,
@@ -365,7 +365,12 @@ def check_night(program: str, seconds: int) -> list[bool]:
                 both[turn % 2].send_signal(signal.SIGCONT)
         hosts, joiners = (each.result() for each in results)
     checks = [in_step(hosts, joiners), expect("faults", len(memory), rounds, 0)]
-    checks.append(expect("s lost to each", (seconds - hosts["peers"][1]["ticks"] / 60) / rounds, 3.5, 1.5))
+    lost = (seconds - hosts["peers"][1]["ticks"] / 60) / rounds
+    if protocol == "server":
+        # A server goes on without its client, which then catches up. Only the server's own stops can lose time.
+        checks.append(at_most("s lost to each", lost, 1.5))
+    else:
+        checks.append(expect("s lost to each", lost, 3.5, 1.5))
     for name, sizes in zip(("host", "joiner"), zip(*memory, strict=True), strict=True):
         # The queues, and the 1 MiB of events that stay in memory, fill in the first five minutes.
         third = len(sizes) // 3
@@ -381,6 +386,7 @@ def main() -> None:
     names = ["relay", "classic", "predict", "rollback", "tune", "telemetry", "namespaces", "interfaces", "night"]
     parser.add_argument("check", choices=names)
     parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--protocol", choices=["strict", "server"], default="strict", help="for the check `night`")
     args = parser.parse_args()
     if args.check == "relay":
         checks = check_relay(args.program, args.seconds)
@@ -389,7 +395,7 @@ def main() -> None:
     elif args.check == "rollback":
         checks = check_rollback(args.program, args.seconds)
     elif args.check == "night":
-        checks = check_night(args.program, max(args.seconds, 60))
+        checks = check_night(args.program, max(args.seconds, 60), args.protocol)
     elif args.check == "interfaces":
         checks = [*check_link(args.program), *check_refused_send(args.program)]
     elif args.check == "telemetry":
