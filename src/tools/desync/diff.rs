@@ -190,7 +190,9 @@ fn add_values(
 
 /// Guesses the kind of bug from the fields that differ, and from the last state on which the logs agreed.
 fn guess_the_kind(desync: &mut Desync, scan: &Scan<'_>, pairs: &[FieldPair]) {
-    if !desync.exact || !scan.logs[0].has_ticks() || pairs.len() > MOST_TELLING_FIELDS {
+    // A hash that differs says nothing about why.
+    let pairs: Vec<_> = pairs.iter().filter(|pair| !names::is_a_hash(&pair.name)).collect();
+    if !desync.exact || !scan.logs[0].has_ticks() || !(1..=MOST_TELLING_FIELDS).contains(&pairs.len()) {
         return;
     }
     // The guess takes numbers, so decimal commas become points.

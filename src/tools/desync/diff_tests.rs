@@ -66,6 +66,11 @@ fn lines_of_state_are_found_however_the_game_prints_them() {
         ("tick = TICK | pos = (1, VALUE) | ts = CLOCK | fps = CLOCK", "pos"),
         ("peer=pCLOCK frame TICK: abVALUE", "hash"),
         ("frame TICK x 1.5 y VALUE", "y"),
+        ("Checksum aVALUE at frame TICK units=5", "Checksum"),
+        ("tick TICK state Idle_VALUE hp=5", "words"),
+        ("[Tick TICK] Player1 (10, VALUE) hp=5", "words"),
+        ("turn TICK 200\nend\nhash-quick 00VALUE", "hash-quick line"),
+        ("  CLOCK.017 Info Handler.cpp:45: UpdateTick (TICK) crc(VALUE)", "crc"),
         ("TICK:aVALUE", "hash"),
         ("12:00:CLOCK [sync] TICK:aVALUE", "hash"),
         ("TICK,7,VALUE", "value 2"),
@@ -190,6 +195,18 @@ fn occasional_lines_decide_only_where_both_logs_have_them_and_no_hash_does() {
     let (ours, theirs) = (with(hashed, "tick=5 mem=1"), with(hashed, "tick=5 mem=2"));
     assert_eq!(verdict(&ours, &theirs), "same on 9");
     assert!(warnings(&ours, &theirs).contains("first on tick 5 in mem"));
+}
+
+#[test]
+fn spelling_is_no_desync_and_a_line_that_one_log_lacks_is_a_warning() {
+    let lines = |fifth: &str| {
+        (1..9).map(|n| format!("tick {n} {}\n", if n == 5 { fifth } else { "x=1" })).collect::<String>()
+    };
+    assert_eq!(verdict(&lines("x=(0.50, -1.5)"), &lines("x=(0,50, -1,5)")), "same on 8");
+    assert_eq!(verdict(&lines("x=(0.50, -1.5)"), &lines("x=(0,50, -1,6)")), "5: x");
+    assert_eq!(verdict(&lines("x=1,5"), &lines("x=1,50")), "5: x");
+    assert_eq!(verdict(&lines("x=1"), &lines("(resimulated) x=1")), "same on 8");
+    assert!(warnings(&lines("x=1"), &lines("x=1\ntick 5 killed=7")).contains("killed on tick 5 in b"));
 }
 
 #[test]

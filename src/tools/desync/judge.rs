@@ -40,6 +40,9 @@ pub(super) struct Judge {
     guessed: Option<(Tick, u64)>,
     /// The first tick on which occasional lines differed while the hashes agreed, and a field that did.
     occasional: Option<(Tick, String)>,
+    /// The first tick on which a log had a line that the other lacked and no hash covered, with that log's label and the
+    /// line's kind.
+    one_sided: Option<(Tick, String, String)>,
     /// The label of a log whose last tick was left out, since it seems to be cut short.
     cut_short: Option<String>,
 }
@@ -106,6 +109,7 @@ impl Judge {
             set_aside: Vec::new(),
             guessed: None,
             occasional: None,
+            one_sided: None,
             cut_short: None,
         }
     }
@@ -211,6 +215,7 @@ impl Judge {
         let mut verdict = self.compare_rows(sides, [&rows[0], &rows[1]])?;
         if matches!(verdict, Verdict::Same) {
             self.note_agreement(sides);
+            self.note_one_sided_lines(sides, &rows);
         } else if matches!(verdict, Verdict::Different(_)) && self.repeats_are_guesses(sides) {
             rows = [last_run(ours, &rows[0]), last_run(theirs, &rows[1])];
             verdict = self.compare_rows(sides, [&rows[0], &rows[1]])?;
@@ -233,6 +238,18 @@ impl Judge {
             return Ok(Verdict::Unknown);
         }
         Ok(verdict)
+    }
+
+    /// Notes a line of either side that is not among the `compared` rows, unless a hash shows that the states agree.
+    fn note_one_sided_lines(&mut self, sides: [Side<'_, '_>; 2], compared: &[Vec<&Row>; 2]) {
+        if self.one_sided.is_some() || compared[0].iter().any(|row| row.has_a_hash()) {
+            return;
+        }
+        self.one_sided = sides.iter().zip(compared).find_map(|(side, compared)| {
+            let row =
+                side.state.rows.iter().find(|row| compared.iter().all(|other| other.kind() != row.kind()))?;
+            Some((side.state.tick, side.log.label.clone(), row.kind().to_owned()))
+        });
     }
 
     /// Notes whether a tick on which every row agreed had repeated rows, which are then entities.
@@ -271,6 +288,12 @@ impl Judge {
             .cut_short
             .as_ref()
             .map(|label| format!("{label}: the last line is not whole, so its tick is left out"));
-        [set_aside, guessed, occasional, cut_short].into_iter().flatten().collect()
+        let one_sided = self.one_sided.as_ref().map(|(tick, label, kind)| {
+            format!(
+                "lines that the other log lacks were not compared, first that of {kind} on tick {tick} in {label}. If \
+                 such a line is the game's state, the desync is there"
+            )
+        });
+        [set_aside, guessed, occasional, one_sided, cut_short].into_iter().flatten().collect()
     }
 }

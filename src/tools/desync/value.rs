@@ -39,7 +39,10 @@ fn parse_plain(text: &str) -> Option<Number> {
     let float: f64 = text.parse().ok()?;
     // A hash such as 12e4567 overflows or underflows a float, and must not equal every other hash that does.
     let digits = text.split(['e', 'E']).next().unwrap_or_default();
-    if (float == 0.0 || float.is_infinite()) && digits.contains(|digit| ('1'..='9').contains(&digit)) {
+    let has_a_long_exponent = text[digits.len()..].bytes().filter(u8::is_ascii_digit).count() > 3;
+    if has_a_long_exponent
+        || ((float == 0.0 || float.is_infinite()) && digits.contains(|digit| ('1'..='9').contains(&digit)))
+    {
         return None;
     }
     let is_whole = float.fract() == 0.0 && float.abs() < 1e38 && float.to_bits() != (-0.0_f64).to_bits();
@@ -81,10 +84,27 @@ fn resolved(text: &str, sign: DecimalSign) -> Option<String> {
     }
 }
 
+/// Splits a vector such as `(0.5, 2.0)` or `(0,5, 2,0)` into its parts. Returns `None` for any other text.
+fn parts_of_a_vector(text: &str) -> Option<Vec<&str>> {
+    let inner = text.strip_prefix(['(', '[', '<'])?.strip_suffix([')', ']', '>'])?;
+    inner.contains(", ").then(|| inner.split(", ").collect())
+}
+
 /// Compares two texts from logs that have the given decimal signs.
 pub fn compare(texts: [&str; 2], signs: [DecimalSign; 2]) -> Match {
     if texts[0] == texts[1] {
         return Match::Same;
+    }
+    if let [Some(ours), Some(theirs)] = texts.map(parts_of_a_vector) {
+        let is_same =
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| same(ours, theirs));
+        return if is_same { Match::Same } else { Match::Different };
+    }
+    // Outside a table, `1,5` and `1,50` are more likely two places on a map than one number written in two ways.
+    if signs == [DecimalSign::LikelyPoint; 2]
+        && texts.iter().all(|text| text.contains(',') && !text.contains('.'))
+    {
+        return Match::Different;
     }
     let [a, b] = [0, 1].map(|side| resolved(texts[side], signs[side]).unwrap_or_else(|| texts[side].into()));
     let is_same_with_commas = |text: &str, sign: DecimalSign, other: &str| {
@@ -158,6 +178,7 @@ mod tests {
             ("0", ""),
             ("1.234", "1234"),
             ("12e4567", "13e4567"),
+            ("0e123456", "0e654321"),
             ("1e-999", "2e-999"),
             ("bad", "BAD"),
             ("nan", "-nan"),

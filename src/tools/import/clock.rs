@@ -75,7 +75,12 @@ impl Clock {
         let ms_per_unit = match self.unit {
             _ if self.is_time_of_day => 1e3,
             ClockUnit::Ms(ms) => ms,
-            ClockUnit::Unstated | ClockUnit::Counter => return None,
+            // The size of a time since 1970 shows its unit.
+            ClockUnit::Unstated => {
+                let first = self.readings.iter().flatten().next()?;
+                [1e3, 1.0, 1e-3, 1e-6].into_iter().find(|ms| (1e12..4e12).contains(&(first * ms)))?
+            }
+            ClockUnit::Counter => return None,
         };
         let lengths = self.readings.windows(2).filter_map(|readings| self.step_length(readings));
         let mean = lengths.clone().sum::<f64>() * ms_per_unit / lengths.count() as f64;

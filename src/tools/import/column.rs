@@ -120,6 +120,7 @@ struct Cells {
     /// Each row's value is in `time_ms`, still in the column's own unit.
     rows: Vec<TimedRow>,
     is_time_of_day: bool,
+    has_one_column: bool,
     clock: Option<Clock>,
 }
 
@@ -140,7 +141,8 @@ fn read_cells(table: &mut Table<'_>, column: usize) -> Parsed<Cells> {
             unit_in(head.name(time)).map_or(ClockUnit::Unstated, |unit| ClockUnit::Ms(unit.to_ms(1.0)));
         Clock::new(head.name(time), unit)
     });
-    let mut cells = Cells { rows: Vec::new(), is_time_of_day: false, clock };
+    let mut cells =
+        Cells { rows: Vec::new(), is_time_of_day: false, has_one_column: head.width() == 1, clock };
     let mut last_time_of_day: Option<(f64, f64)> = None;
     while let Some(row) = table.next()? {
         let text = row.text(Some(column)).unwrap_or_default();
@@ -230,7 +232,14 @@ fn of_intervals(name: &str, unit: TimeUnit, cells: Cells) -> Log {
 }
 
 fn of_round_trips(name: &str, unit: TimeUnit, cells: &Cells) -> Log {
-    let round_trips: Vec<_> = cells.rows.iter().map(|row| millis(unit.to_ms(row.time_ms?))).collect();
+    // In a table of one column an empty cell is a blank line, unless every row is followed by one.
+    let blank_lines = cells.rows.windows(2).map(|pair| (pair[1].line - pair[0].line - 1) as usize);
+    let has_empty_cells = cells.has_one_column && blank_lines.clone().any(|count| count == 0);
+    let mut round_trips = Vec::new();
+    for (row, blank_after) in cells.rows.iter().zip(blank_lines.chain([0])) {
+        round_trips.push(row.time_ms.and_then(|value| millis(unit.to_ms(value))));
+        round_trips.extend(std::iter::repeat_n(None, if has_empty_cells { blank_after } else { 0 }));
+    }
     let lost = round_trips.iter().filter(|round_trip| round_trip.is_none()).count();
     let mut log = Log::of_probes(Format::Table, round_trips);
     log.column = Some(name.into());

@@ -162,3 +162,11 @@ fn a_column_of_any_table_is_read_by_its_name_and_values_or_the_flag_is_asked_for
         [16.0]
     );
 }
+
+#[test]
+fn a_column_of_round_trips_keeps_its_empty_cells_and_its_clock() {
+    let loss = |text: &str| column(text, "rtt_ms", None, None).unwrap().loss_share;
+    assert_eq!([loss("rtt_ms\n20\n21\n\n22\n\n"), loss("rtt_ms\n\n20\n\n21\n\n")], [Some(0.25), Some(0.0)]);
+    let stamped = column("timestamp,rtt_ms\n1700000000.0,20\n1700000000.5,21\n", "rtt_ms", None, None);
+    assert_eq!(stamped.unwrap().duration_ms, Some(1_000.0));
+}

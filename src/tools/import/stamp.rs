@@ -56,6 +56,17 @@ fn unix_time(line: &str) -> Option<(usize, f64)> {
     (!is_a_count).then_some((line.len() - text.len() + length, number / per_second))
 }
 
+/// Reads the seconds since a program began, such as `16.278`, at the start of a line. Returns where they end, and their
+/// number.
+fn running_time(line: &str) -> Option<(usize, f64)> {
+    let text = line.trim_start_matches(['[', ' ']);
+    let whole = leading_digits(text);
+    let fraction = leading_digits(text[whole..].strip_prefix('.')?);
+    let (number, rest) = text.split_at(whole + 1 + fraction);
+    let is_a_stamp = whole > 0 && [3, 6].contains(&fraction) && rest.starts_with([' ', ']']);
+    Some((line.len() - rest.len(), number.parse().ok()?)).filter(|_| is_a_stamp)
+}
+
 /// Removes what is left of a time stamp after its time of day: AM or PM, a time zone, a year and punctuation.
 fn without_the_end_of_a_stamp(text: &str) -> &str {
     let mut rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || "Z+-:])>|,".contains(c));
@@ -88,7 +99,7 @@ fn without_logcats_label(text: &str) -> Option<&str> {
 
 /// Splits a line into its time stamp in seconds, if it has one, and the text that follows a stamp at its start.
 pub(super) fn split_stamp(line: &str) -> (Option<f64>, &str) {
-    if let Some((end, seconds)) = unix_time(line) {
+    if let Some((end, seconds)) = unix_time(line).or_else(|| running_time(line)) {
         return (Some(seconds), without_the_end_of_a_stamp(&line[end..]));
     }
     let Some((place, seconds)) = time_of_day(line) else { return (None, line) };

@@ -4,6 +4,7 @@ use super::dump::DumpParser;
 use super::finder::Finder;
 use super::json_documents::{JsonDocumentsParser, opens_a_document};
 use super::json_lines::{JsonLinesParser, object_in};
+use super::names::tick_rank;
 use super::options::ReadOptions;
 use super::source::{Parser, is_comment};
 use super::survey::{Hit, Survey, have_hex_ticks, mostly_rise};
@@ -166,16 +167,21 @@ pub(super) fn refusal(sample: &[String], options: &ReadOptions) -> Problem {
         Some(head.name(0).to_owned())
     };
     let guess = Survey::new(sample).rising_word().map(String::from).or_else(first_column);
+    let is_tried = |name: &str| match &options.tick {
+        Some(given) => given.eq_ignore_ascii_case(name),
+        None => tick_rank(name).is_some(),
+    };
     let by_name = match guess.map(|name| shortened(&name, 60)) {
-        Some(name) if name.contains(' ') => format!("if {name} is the tick, give --tick {name:?}"),
-        Some(name) => format!("if {name} is the tick, give --tick {name}"),
-        None => "name the tick with --tick NAME".into(),
+        Some(name) if is_tried(&name) => String::new(),
+        Some(name) if name.contains(' ') => format!("if {name} is the tick, give --tick {name:?}, or "),
+        Some(name) => format!("if {name} is the tick, give --tick {name}, or "),
+        None => "name the tick with --tick NAME, or ".into(),
     };
     let by_pattern = r"say what a line looks like, as in --pattern 'sync (?<tick>\d+) (?<hash>\w+)'";
     let message = match (&options.pattern, &options.tick) {
         (Some(_), _) => "no line matches --pattern with a whole number for its tick and a state to compare; check the pattern".into(),
-        (None, Some(name)) => format!("no column, key or line has a tick called {name:?} and a state; {by_name}, or {by_pattern}"),
-        (None, None) => format!("no column, key or line has a tick, frame, turn or step and a state; {by_name}, or {by_pattern}"),
+        (None, Some(name)) => format!("no column, key or line has a tick called {name:?} and a state; {by_name}{by_pattern}"),
+        (None, None) => format!("no column, key or line has a tick, frame, turn or step and a state; {by_name}{by_pattern}"),
     };
     Problem::missing_data(None, message)
 }

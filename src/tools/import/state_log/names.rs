@@ -2,11 +2,14 @@
 
 /// What games call a tick, in order of preference.
 const TICK_WORDS: [&str; 4] = ["tick", "frame", "turn", "step"];
-const BEFORE_A_TICK_WORD: [&str; 9] =
-    ["", "sim", "game", "logic", "world", "net", "server", "current", "simulation"];
+const BEFORE_A_TICK_WORD: [&str; 10] =
+    ["", "sim", "game", "logic", "world", "net", "server", "current", "simulation", "update"];
 const AFTER_A_TICK_WORD: [&str; 8] = ["", "id", "no", "nr", "num", "number", "index", "idx"];
 /// The longest name that is examined. Longer ones mean nothing here.
 const LONGEST_NAME: usize = 40;
+
+/// The name of the field that holds those words of a line which belong to no other field.
+pub(super) const OTHER_WORDS: &str = "words";
 
 /// Returns a name in lower case, with only its letters and digits.
 pub fn plain(name: &str) -> String {
@@ -73,6 +76,7 @@ pub fn may_be_of_the_machine(name: &str) -> bool {
         || is_a_meter(name)
         || times.contains(&&*plain)
         || machines.contains(&&*plain)
+        || name == OTHER_WORDS
         || ["_ms", "_us", "_ns", "Ms"].iter().any(|unit| name.ends_with(unit))
 }
 

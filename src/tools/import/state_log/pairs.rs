@@ -5,7 +5,7 @@
 
 use super::flatten::json_fields;
 use super::json_lines::object_in;
-use super::names::{is_a_hash, may_be_of_the_machine};
+use super::names::{OTHER_WORDS, is_a_hash, may_be_of_the_machine};
 use super::row::Fields;
 use crate::tools::import::stamp::time_of_day;
 use std::ops::Range;
@@ -75,8 +75,8 @@ impl Pair<'_> {
     /// Returns the value, without quotes and without brackets that close something around the pair.
     fn value<'a>(&self, text: &'a str) -> &'a str {
         let mut value = text[self.value.clone()].trim_ascii();
-        if value.ends_with([')', ']', '}']) && !value.contains(['(', '[', '{']) {
-            value = value.trim_end_matches([')', ']', '}', ' ', ',']);
+        if value.trim_end_matches('.').ends_with([')', ']', '}']) && !value.contains(['(', '[', '{']) {
+            value = value.trim_end_matches([')', ']', '}', ' ', ',', '.']);
         }
         value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(value)
     }
@@ -126,31 +126,62 @@ pub(super) fn is_a_value(word: &str) -> bool {
         || (is_hex(word) && (word.len() >= 6 || word.contains(|c: char| c.is_ascii_digit())))
 }
 
+/// Whether a word says that a tick is being run again, or for the first time. That is no part of the state.
+fn is_about_rollback(word: &str) -> bool {
+    let word = word.to_lowercase();
+    ["sim", "again"].contains(&&*word)
+        || ["resim", "rollback", "rolled", "replay", "rerun", "predict", "confirm", "simulat"]
+            .iter()
+            .any(|start| word.starts_with(start))
+}
+
 /// Lists the fields in words without signs. Values without a name are called `value 1` and so on, and a lone one that
-/// is hexadecimal `hash`. If the line `has_pairs` as well, only hashes are kept without a name.
-fn loose_fields(text: &str, has_pairs: bool) -> Fields {
-    let words = words(text).map(|place| text[place].trim_matches(BRACKETS));
+/// is hexadecimal `hash`. If the line `has_pairs` as well, only hashes are kept without a name. Also returns the words
+/// that belong to no field.
+fn loose_fields(text: &str, has_pairs: bool) -> (Fields, Vec<&str>) {
+    // In `crc(123)` the bracket parts the name from its value.
+    let words = words(text).flat_map(|place| text[place].split('(')).map(|word| word.trim_matches(BRACKETS));
     let words: Vec<_> = words.filter(|word| !word.is_empty() && time_of_day(word).is_none()).collect();
     let looks_like_a_hash =
         |word: &str| is_hex(word) && (!has_pairs || word.len() >= 8 || word.starts_with("0x"));
     if let [word] = words[..]
         && looks_like_a_hash(word)
     {
-        return vec![("hash".into(), word.into())];
+        return (vec![("hash".into(), word.into())], Vec::new());
     }
     let mut fields = Fields::new();
+    let mut left_over = Vec::new();
     let mut name = None;
     for word in words {
         let is_value = is_a_value(word) || (name.is_some_and(is_a_hash) && is_hex(word));
         if !is_value {
+            left_over.extend(name);
             name = Some(word).filter(|word| word.starts_with(char::is_alphabetic));
         } else if let Some(name) = name.take() {
             fields.push((name.into(), word.into()));
         } else if !has_pairs || looks_like_a_hash(word) {
             fields.push((format!("value {}", fields.len() + 1).into(), word.into()));
+        } else {
+            left_over.push(word);
         }
     }
-    fields
+    left_over.extend(name);
+    (fields, left_over)
+}
+
+/// Finds a hash that follows its name without a sign, as in `Checksum 4f40fc12 at`.
+fn loose_hash(text: &str) -> Option<(&str, &str)> {
+    let words = text.split_ascii_whitespace();
+    words.clone().zip(words.skip(1)).find(|(name, value)| {
+        value.len() >= 4 && is_hex(value) && !name.contains([':', '=']) && is_a_hash(name)
+    })
+}
+
+/// Reads a line that is nothing but a hash and its name.
+pub(super) fn lone_hash(text: &str) -> Option<(&str, &str)> {
+    let mut words = text.split([' ', '\t', ':', '=']).filter(|word| !word.is_empty());
+    let (name, value) = (words.next()?, words.next()?);
+    (words.next().is_none() && is_hex(value) && is_a_hash(name)).then_some((name, value))
 }
 
 /// Adds the fields that stand before the tick. That is also where loggers put their own labels, in brackets or with a
@@ -186,10 +217,20 @@ pub(super) fn line_fields(before: &str, after: &str) -> LineFields {
     if before.len() < 1_000 && (before.contains('=') || before.contains(": ")) {
         add_fields_before_the_tick(before, &mut fields);
     }
-    let has_pairs = !fields.is_empty();
-    if lead.bytes().any(|byte| byte.is_ascii_alphanumeric()) {
-        fields.splice(0..0, loose_fields(lead, has_pairs));
+    if let Some((name, value)) = loose_hash(before) {
+        fields.push((name.into(), value.into()));
     }
-    let may_be_prose = !has_pairs && !fields.iter().any(|(name, _)| is_a_hash(name));
+    let has_pairs = !fields.is_empty();
+    let has_a_hash = |fields: &Fields| fields.iter().any(|(name, _)| is_a_hash(name));
+    if lead.bytes().any(|byte| byte.is_ascii_alphanumeric()) {
+        let (loose, mut left_over) = loose_fields(lead, has_pairs);
+        fields.splice(0..0, loose);
+        left_over.retain(|word| !is_about_rollback(word));
+        // Words such as `state Idle` may be state too. A hash would cover them, and they may only be a remark.
+        if !left_over.is_empty() && !fields.is_empty() && !has_a_hash(&fields) {
+            fields.push((OTHER_WORDS.into(), left_over.join(" ")));
+        }
+    }
+    let may_be_prose = !has_pairs && !has_a_hash(&fields);
     LineFields { fields, may_be_prose }
 }
