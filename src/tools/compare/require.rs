@@ -35,7 +35,7 @@ impl Gate {
         if required.contains(&Requirement::Smooth) {
             let lost_a_player = !run.departures.is_empty()
                 || matches!(run.end_reason, Some(EndReason::PeerLeft | EndReason::Timeout));
-            let is_everyone_judged = run.peers.iter().all(|peer| peer.smooth.is_some());
+            let is_everyone_judged = run.peers.iter().all(|peer| !peer.plays || peer.smooth.is_some());
             let smooth = run.smooth.filter(|&smooth| !smooth || is_everyone_judged);
             outcomes.push((Limit::Smoothness, if lost_a_player { Some(false) } else { smooth }));
         }
@@ -82,6 +82,13 @@ mod tests {
             let missed = gate(&format!("{key}={outside}"));
             assert_eq!((missed.met, missed.missed), (Some(false), vec![limit]));
         }
+    }
+
+    #[test]
+    fn a_host_that_does_not_play_needs_no_verdict() {
+        let dedicated = "peer.a.commands_per_second=0 \n peer.a.plays=false";
+        assert_eq!(gate(dedicated).met, Some(true));
+        assert_eq!(gate(&format!("{dedicated} \n peer.b.work=30ms")).met, Some(false));
     }
 
     #[test]
