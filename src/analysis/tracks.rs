@@ -316,7 +316,10 @@ impl Tracks {
         let since = sent_on.saturating_sub(2 * delay_ticks + ticks_in_a_second);
         let recent = theirs.points.range(..index).rev().take_while(|point| point.tick >= since);
         let held = recent.fold(Span::ZERO, |sum, point| sum + point.held());
-        Some(lag > wait.stall / 2 && lag > held * 2)
+        // A lag that the command delay would have hidden is not to blame if the transit alone made a hitch.
+        let was_held_up_on_the_way =
+            lag < stalled.interval * delay_ticks as i64 / 2 && wait.stall - lag > stalled.interval / 2;
+        Some(lag > wait.stall / 2 && lag > held * 2 && !was_held_up_on_the_way)
     }
 
     /// Whether `wait`, a pause that held up the tick `paused` after `ticks` ticks without a check from another peer,
