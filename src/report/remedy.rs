@@ -1,7 +1,7 @@
 //! Suggests what to change when `tune` finds no command delay that is smooth.
 
 use super::verdict::{self, OffSpeed};
-use crate::analysis::{Cause, PeerSummary};
+use crate::analysis::{Cause, Flaw, PeerSummary};
 use crate::model::settings::DriftControl;
 use crate::tools::tune::Tuning;
 
@@ -54,12 +54,19 @@ fn for_speed(tuning: &Tuning, roughest: &PeerSummary) -> Option<String> {
 /// Suggests a remedy for the main cause of a peer's hitches.
 fn for_hitches(tuning: &Tuning, roughest: &PeerSummary) -> Option<String> {
     let name = &roughest.name;
+    let is_diagnosed = |kind: Flaw| tuning.predicted.diagnoses.iter().any(|diagnosis| diagnosis.kind == kind);
     Some(match roughest.main_cause? {
         Cause::Work | Cause::Rollback => for_work(tuning, roughest),
         Cause::Pacer => format!("a steadier timer or display on {name}, or a longer interval,"),
         Cause::Freeze => format!("finding what stops the thread on {name}"),
         Cause::Adjustment => "an interval that every display keeps evenly, or gentler drift control,".into(),
         Cause::Peer => "a quicker or steadier device for the peer that the others wait for".into(),
+        Cause::Network if is_diagnosed(Flaw::LargeDatagrams) => {
+            "smaller datagrams (settings.datagram_bytes), which fit the link's mtu,".into()
+        }
+        Cause::Network if is_diagnosed(Flaw::FillingQueue) => {
+            "sending less, or a link with a higher rate,".into()
+        }
         Cause::Network => "a link with shorter outages or less loss".into(),
     })
 }

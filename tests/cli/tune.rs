@@ -70,3 +70,17 @@ fn a_population_takes_a_class_from_a_file_beside_it_and_writes_its_table_as_json
         json(&run(here, "sim profiles/all.toml --matches 300 --set settings.delay_ticks=3 --json", 0).0);
     assert!((0.92..0.99).contains(&soak["smooth_share"].as_f64().unwrap()), "{soak}");
 }
+
+#[test]
+fn a_small_mtu_and_a_full_queue_each_get_their_own_cure() {
+    let busy =
+        "--set link.delay=50ms --set peer.guest.command_bytes=200 --set peer.guest.commands_per_second=50";
+    for (fault, cure) in [
+        (format!("{busy} --set link.mtu=576"), "datagram_bytes"),
+        ("--set link.rate=2kbit/s --set link.queue=2s --set link.delay=20ms".into(), "a higher rate"),
+    ] {
+        let (text, _) =
+            run(&std::env::temp_dir(), &format!("tune pair --duration 6s --intervals 60Hz {fault}"), 1);
+        assert!(text.contains(cure), "{text}");
+    }
+}

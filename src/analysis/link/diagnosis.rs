@@ -134,10 +134,13 @@ impl Circumstances<'_> {
     }
 
     fn spikes(&self, seen: &Seen) -> Option<Symptom> {
+        // A queue that overflows takes and drops packets in a rhythm of its own, which can look like small spikes.
+        let least_height =
+            seen.queue.filter(|queue| queue.lost > 0).map_or(Span::ZERO, |queue| queue.depth / 4);
         let is_of_the_link = |period: Span| self.loop_length.is_none_or(|length| period * 3 < length);
-        let spikes = seen
-            .spikes
-            .filter(|spikes| spikes.height > self.polling.scaled(1.25) && is_of_the_link(spikes.period))?;
+        let spikes = seen.spikes.filter(|spikes| {
+            spikes.height > self.polling.scaled(1.25).max(least_height) && is_of_the_link(spikes.period)
+        })?;
         let period = match spikes.period {
             period if period < Span::secs(2) => milliseconds(period),
             period => format!("{:.1} s", period.as_secs()),
@@ -169,7 +172,10 @@ impl Circumstances<'_> {
         }
         let cure = "More is being sent than the link can carry. Stop other traffic on it, or send less: fewer ticks or \
                     sends a second, or smaller commands. Queue management in the router (SQM) keeps such a queue short.";
-        Some(Symptom::new(seen.segment, text, cure.into()))
+        let repeats = " Over udp each send repeats all that is unacknowledged, so a queue makes the peers send still more.";
+        let repeats =
+            if !self.has_own_netcode && self.segments[0].settings.repeats_sends() { repeats } else { "" };
+        Some(Symptom::new(seen.segment, text, format!("{cure}{repeats}")))
     }
 
     fn bursts(&self, seen: &Seen) -> Option<Symptom> {

@@ -3,11 +3,11 @@
 use super::progress::{Cancelled, Progress};
 use super::trial::Tried;
 use super::{directions, work};
-use crate::analysis::{Analysis, MAX_HITCH_SHARE, Summary};
+use crate::analysis::{Analysis, Diagnosis, MAX_HITCH_SHARE, Summary};
 use crate::formats::profile::Profile;
 use crate::model::settings::Settings;
 use crate::model::units::Time;
-use crate::run::sim::{simulate_cancellable, simulate_unless};
+use crate::run::sim::{analyse, header, simulate_cancellable, simulate_unless};
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
 
@@ -53,6 +53,12 @@ impl<'a> Bench<'a> {
                 || (so_far.reached() < early && so_far.most_time_lost_waiting() > hopeless)
         });
         if run.is_none() && self.progress.is_cancelled() { Err(Cancelled) } else { Ok(run) }
+    }
+
+    /// Simulates one run with all its single packets, which a search leaves out, and returns what is diagnosed in it.
+    pub fn diagnoses(&self, settings: Settings, seed: u64) -> Vec<Diagnosis> {
+        let case = &self.cases[seed as usize % self.cases.len()];
+        analyse(Analysis::new(header(Profile { settings, seed, ..case.clone() }))).summary().diagnoses
     }
 
     /// Simulates more runs with the settings of `tried`, in parallel, until it holds `count` runs. The run with index

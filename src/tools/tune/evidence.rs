@@ -281,8 +281,8 @@ pub fn about_the_netcode(profile: &Profile, is_of_a_recording: bool) -> Vec<Stri
     if profile.observed.plays_deliveries() {
         notes.push(
             "This is for the game's own netcode: its recorded delivery times are played back, resends and polling \
-             included, and no redundancy is added. If the recording saw fewer resends get lost than its rate of resends \
-             implies, the missing ones are added."
+             included, and no redundancy is added. A short recording may miss the rare resend that is lost too, \
+             so the expected number of those is added."
                 .into(),
         );
         if profile.settings.protocol.description().is_server_paced() {

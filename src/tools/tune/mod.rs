@@ -246,13 +246,22 @@ fn tune_one_match(
         extrapolated: evidence::extrapolated(&space, recommended),
         notes: [evidence::about_the_netcode(profile, is_of_a_recording), notes(&space, &found)].concat(),
         rejected: found.rejected(&space),
-        predicted: found.check.middling().clone(),
+        predicted: predicted(&found, &whole),
         frontier: frontier::frontier(&found, &space),
         population: None,
         alternatives: Vec::new(),
         runs: progress.runs(),
         profile: Profile { settings: recommended, ..space.profile.clone() },
     })
+}
+
+/// Returns a typical run of the recommended settings. If they are not smooth, it has the diagnoses of the link too.
+fn predicted(found: &Found<'_>, whole: &Bench<'_>) -> Summary {
+    let mut run = found.check.middling().clone();
+    if !found.check.is_smooth() && found.ending != Ending::Cancelled {
+        run.diagnoses = whole.diagnoses(found.check.settings, run.seed);
+    }
+    run
 }
 
 /// Collects the notes for the user: how the profile was adapted, and any limit that the search reached.

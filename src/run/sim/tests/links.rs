@@ -147,6 +147,14 @@ fn the_other_faults_are_found_in_the_direction_that_has_them() {
 }
 
 #[test]
+fn an_overflowing_queue_is_not_taken_for_a_radio() {
+    let found = kinds(
+        "duration=40s \n settings.interval=20ms \n link.delay=20ms \n link.up={ rate='4kbit/s', queue='1s' }",
+    );
+    assert_eq!(found, ["filling-queue up", "one-direction-worse up"]);
+}
+
+#[test]
 fn faults_are_found_from_the_measurements_alone() {
     for (keys, kind, text) in [
         ("link.hold={ every='500ms', for='90ms' }", Flaw::PeriodicSpikes, "every 500 ms"),
