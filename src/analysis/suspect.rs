@@ -140,7 +140,7 @@ fn by_values(fields: &[Moved]) -> Option<Suspect> {
     if let [_] = fields {
         return Some(Suspect::new(
             FaultKind::Uninitialised,
-            "one field alone differs, and by more than rounding",
+            "one field alone differs, and by more than rounding. Logic that runs on only one peer looks the same",
         ));
     }
     let steps: Vec<_> = fields

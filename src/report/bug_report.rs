@@ -139,21 +139,30 @@ fn ticket(
     }
     let devices = summary.peers.iter().map(|peer| {
         let model = peer.model.as_ref().map(|model| format!(", {model}")).unwrap_or_default();
-        format!("Peer {}: {}{model}.", peer.name, peer.platform)
+        format!("Device of {}: {}{model}.", peer.name, peer.platform)
     });
     let mut incidents = analysis.incidents();
     incidents.retain(|incident| !incident.is_in_warmup);
     let incidents: Vec<_> =
         incidents.iter().map(|incident| IncidentSummary::of(analysis, incident)).collect();
+    let cannot_run_the_game = matches!(repro, Some(Err(DesyncError::WrongGame(_))));
+    let command = match summary.has_finding() {
+        true if cannot_run_the_game => "diff",
+        true => "replay",
+        false => "explain",
+    };
     let mut steps = vec![
         format!("To look at it, with stepgauge {BUILD} or later:"),
         format!("  stepgauge open {zip_name}"),
-        format!("  stepgauge {} {zip_name}", if summary.has_finding() { "replay" } else { "explain" }),
+        format!("  stepgauge {command} {zip_name}"),
         format!("{HTML_NAME} has the plots, and opens in any browser."),
     ];
     steps.extend(repro.map(|repro| match repro {
         Ok(shrunk) => {
             format!("`stepgauge sim {REPRO_NAME}` runs the smallest repro. {}", desync::shrunk(shrunk))
+        }
+        Err(_) if cannot_run_the_game => {
+            "There is no smaller repro, because stepgauge cannot run this game. If it is a plug-in, give it with --game.".into()
         }
         Err(error) => format!("There is no smaller repro, because {error}."),
     }));

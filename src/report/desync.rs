@@ -203,12 +203,12 @@ pub fn repro(found: &Shrunk) -> String {
 /// Formats a soak test's totals for the terminal, with a table of the failures by cause.
 pub fn soak(soak: &Soak) -> String {
     let Some(((source, first), last)) = soak.source.zip(soak.first_seed).zip(soak.last_seed) else {
-        return "Matches: 0. It was stopped before the first one ended.".into();
+        return "It was stopped before the first match had ended.".into();
     };
     let mut head = format!(
-        "Matches: {} ({source}), on seeds {first} to {last}. With a finding: {}. Of the others, \
-         ended early: {}; not smooth: {}.",
-        soak.matches, soak.failed, soak.incomplete, soak.not_smooth
+        "{} of {} matches had a desync, jam or deadlock. Of the others, {} ended early and {} were not smooth. They \
+         were {source}, on seeds {first} to {last}.",
+        soak.failed, soak.matches, soak.incomplete, soak.not_smooth
     );
     if let Some(missed) = soak.missed_requirements {
         head += &format!(" Matches that missed what --require asks for: {missed}.");

@@ -7,8 +7,8 @@ use crate::tools::tune::{Point, Tuning, Verdict};
 use std::ops::Range;
 
 /// The caption of the table that shows the Pareto frontier of the settings tried.
-pub const CAPTION: &str = "No other setting that was tried beats one of these in latency, hitches and packets \
-                            at once. Figures are of the worst peer.";
+pub const CAPTION: &str = "These are the best trade-offs that were tried between latency, hitches and packets. The figures are \
+                            those of the worst peer.";
 
 /// A column of the frontier's table: its head, and how to fill it in.
 type Column = (&'static str, fn(&Point) -> String);

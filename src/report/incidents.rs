@@ -295,9 +295,9 @@ impl Explanation {
     }
 
     pub fn text(&self) -> String {
-        let mut parts = vec![format!("{}.", self.provenance)];
-        parts.extend(listed(&self.incidents));
+        let mut parts = listed(&self.incidents);
         parts.extend(self.notes.iter().map(|note| printable(note)));
+        parts.push(format!("{}.", self.provenance));
         parts.join("\n\n")
     }
 }

@@ -173,7 +173,11 @@ fn calibration(Calibration { measured, simulated, agrees, .. }: &Calibration) ->
     ];
     format!(
         "At the run's own settings, the simulation {}. Measured against simulated: {}.",
-        if *agrees { "goes no better than the run did" } else { "goes clearly better than the run did" },
+        if *agrees {
+            "is close enough to the run, or more cautious"
+        } else {
+            "goes clearly better than the run did"
+        },
         pairs.into_iter().flatten().collect::<Vec<_>>().join(", ")
     )
 }
@@ -252,6 +256,9 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
         lines.push(format!(
             "By itself, the first half of what was observed {first}, and the second {second}."
         ));
+        if halves.iter().flatten().any(|&ticks| ticks > tuning.recommended.margin_ticks()) {
+            lines.push("Every seed plays this one measurement, so another match may need more. For a margin, take the larger figure.".into());
+        }
     }
     if let Some(ticks) = tuning.even_split_delay_ticks {
         lines.push(format!(

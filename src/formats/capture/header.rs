@@ -131,7 +131,7 @@ impl Device {
 pub enum WrongGame {
     /// The capture was made with another game, or with another version of this game.
     #[error(
-        "it is of the game {recorded}, and this is {at_hand}; use the build that made it, with --game if it is a library"
+        "it is of the game {recorded}, and this is {at_hand}; use the build that made it, with --game if it is a library. For a game that only records itself, use `stepgauge diff`"
     )]
     Differs { recorded: GameId, at_hand: GameId },
     /// The game is the right one, but it cannot run the capture's profile.
