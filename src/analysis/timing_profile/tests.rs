@@ -92,8 +92,8 @@ fn the_version_1_fixtures_open_whole_and_run() {
         let text = std::fs::read_to_string(format!("tests/fixtures/{name}.toml")).unwrap();
         let timing = read(&text).unwrap();
         let again: serde_json::Value = toml::from_str(&timing.to_toml(&[])).unwrap();
-        // The same counts can be encoded with another header, so histograms are compared once decoded.
-        let plain = regex_lite::Regex::new(r#"(?m)^histogram\w* = ("""[^"]*"""|"[^"]*")"#)
+        // The same values can be compressed to other bytes, so histograms and traces are compared once decoded.
+        let plain = regex_lite::Regex::new(r#"(?m)^(histogram\w*|packed) = ("""[^"]*"""|"[^"]*")"#)
             .unwrap()
             .replace_all(&text, "");
         assert!(crate::formats::capture::tests::holds(&again, &toml::from_str(&plain).unwrap()), "{name}");
