@@ -93,7 +93,7 @@ fn the_version_1_fixtures_open_whole_and_run() {
         let timing = read(&text).unwrap();
         let again: serde_json::Value = toml::from_str(&timing.to_toml(&[])).unwrap();
         // The same values can be compressed to other bytes, so histograms and traces are compared once decoded.
-        let plain = regex_lite::Regex::new(r#"(?m)^(histogram\w*|packed) = ("""[^"]*"""|"[^"]*")"#)
+        let plain = regex_lite::Regex::new(r#"(?m)(^histogram\w*|^packed|, packed) = ("""[^"]*"""|"[^"]*")"#)
             .unwrap()
             .replace_all(&text, "");
         assert!(crate::formats::capture::tests::holds(&again, &toml::from_str(&plain).unwrap()), "{name}");
