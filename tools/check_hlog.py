@@ -44,7 +44,7 @@ def main() -> None:
     }
     is_in_order = seconds == sorted(seconds)
     print(f"{'ok  ' if is_in_order else 'FAIL'} the {len(seconds)} lines are in order of time")
-    holds = is_in_order and len(expected) == 14 and set(found) == set(expected)
+    holds = is_in_order and len(expected) == 16 and set(found) == set(expected)
     for tag, stats in expected.items():
         values = sorted(found[tag])
         ranked = {f"p{percent}": values[-(-len(values) * percent // 100) - 1] for percent in (50, 95, 99)}
