@@ -203,7 +203,8 @@ class Reader:
             elif "--require" in command.text:
                 statuses = {0, 1}
         if status not in statuses:
-            raise Failure(f"`{job.text}` exited with {status}, and the guide says {command.status}:\n{output}")
+            others = "".join(f"`{other.text}` printed:\n{other.stderr.read_text()}" for other in self.unfinished)
+            raise Failure(f"`{job.text}` exited with {status}, and the guide says {command.status}:\n{output}{others}")
 
         if not is_measured:
             shown = command.shown_output[:1] if self.is_simulated_search(command) else command.shown_output
