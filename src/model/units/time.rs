@@ -166,7 +166,8 @@ mod tests {
             ns in prop_oneof![-9..9_i64, any::<i64>()],
             factor in prop_oneof![Just(0.5), Just(0.5_f64.next_down()), -3.0..3.0, any::<f64>()],
         ) {
-            prop_assert_eq!(Span(ns).scaled(factor).0, (ns as f64 * factor).round() as i64);
+            // MinGW's own `round` is wrong just below a half, so libm's is the reference.
+            prop_assert_eq!(Span(ns).scaled(factor).0, libm::round(ns as f64 * factor) as i64);
         }
     }
 }
