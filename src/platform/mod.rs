@@ -3,6 +3,8 @@
 mod clock;
 #[cfg(feature = "cli")]
 pub mod datagrams;
+#[cfg(feature = "cli")]
+mod delay_timer;
 mod draft;
 #[cfg(feature = "cli")]
 mod handset;
@@ -21,8 +23,12 @@ mod signals;
 mod system;
 #[cfg(all(test, feature = "cli"))]
 pub mod tests;
+#[cfg(feature = "cli")]
+mod worker;
 
-pub use clock::{Clock, Dozing, LEAST_SPIN_MARGIN};
+pub use clock::{Clock, LEAST_SPIN_MARGIN};
+#[cfg(feature = "cli")]
+pub use delay_timer::DelayTimer;
 #[cfg(feature = "cli")]
 pub use draft::exit_without_drafts;
 #[cfg(feature = "cli")]
@@ -40,3 +46,5 @@ pub use signals::{Signal, Signals};
 #[cfg(target_os = "android")]
 pub use system::age_of_monotonic;
 pub use system::{keeping_hangups_ignored, stay_awake};
+#[cfg(feature = "cli")]
+pub use worker::Worker;

@@ -47,7 +47,7 @@ pub fn host(args: &HostArgs, games: &GameBuilds, console: &mut Console) -> Resul
         let mut address = listen;
         let plan = |index: u64| {
             // Reuse the port that the system chose for port 0, because the joiners reconnect to the same address.
-            let port = if index == 0 { live::Port::open(address) } else { live::Port::reopen(address) }?;
+            let port = live::Port::open(address)?;
             address = port.address;
             Ok(Plan::Host {
                 profile: Profile { seed: (profile.seed + index) & i64::MAX as u64, ..profile.clone() },

@@ -76,18 +76,6 @@ impl Port {
         }
         sockets.map_err(|cause| cannot_listen(address, &cause))
     }
-
-    /// Binds an `address` that a run of this process has just used. On a busy machine that run's threads may not have
-    /// closed their sockets yet, so this keeps trying for a few seconds.
-    pub fn reopen(address: SocketAddr) -> Result<Self, LiveError> {
-        for _ in 0..100 {
-            if let Ok(port) = Self::open(address) {
-                return Ok(port);
-            }
-            std::thread::sleep(std::time::Duration::from_millis(50));
-        }
-        Self::open(address)
-    }
 }
 
 /// Opens a joiner's UDP socket for talking to `host`. It is left unconnected, so that it keeps working when this
@@ -100,21 +88,4 @@ pub fn toward(host: SocketAddr) -> io::Result<UdpSocket> {
         IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
     };
     Ok(bind_socket(SocketAddr::new(any, 0), Type::DGRAM)?.into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_port_that_is_about_to_close_can_be_opened_again() {
-        let old = Port::open((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
-        let address = old.address;
-        assert!(Port::open(address).is_err());
-        std::thread::spawn(move || {
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            drop(old);
-        });
-        assert_eq!(Port::reopen(address).unwrap().address, address);
-    }
 }

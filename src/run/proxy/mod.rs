@@ -18,14 +18,13 @@ pub use flows::{FlowFigures, MAX_FLOWS, ProxyFigures, WayFigures};
 use crate::formats::profile::Profile;
 use crate::model::settings::LinkSettings;
 use crate::model::units::Span;
-use crate::platform::{Clock, datagrams, raise_thread_priority};
+use crate::platform::{Clock, Worker, datagrams, raise_thread_priority};
 use crate::run::live::Port;
 use flows::Flows;
 use scheduler::Scheduler;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use tokio::sync::oneshot;
 
 /// How long a UDP client may be silent before the proxy forgets it, unless the user says otherwise.
@@ -44,8 +43,9 @@ pub struct Proxy {
     /// The addresses in use. The port that is listened on is never 0.
     pub route: Route,
     shared: Arc<Shared>,
-    /// The receiving thread, which ends when the sender beside it is dropped.
-    thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    /// The receiving thread ends when this is dropped.
+    _keep_alive: oneshot::Sender<()>,
+    _thread: Worker,
 }
 
 impl Proxy {
@@ -69,12 +69,12 @@ impl Proxy {
             runtime.spawn(tcp::serve(tokio::net::TcpListener::from_std(port.tcp)?, Arc::clone(&shared)));
         }
         let (keep_alive, dropped) = oneshot::channel();
-        let thread = thread::Builder::new().name("proxy".into()).spawn(move || {
+        let thread = Worker::spawn("proxy", move || {
             raise_thread_priority();
             let _ = runtime.block_on(dropped);
         })?;
         tracing::info!("The proxy forwards from {} to {}.", route.listen, route.target);
-        Ok(Self { route, shared, thread: Some((keep_alive, thread)) })
+        Ok(Self { route, shared, _keep_alive: keep_alive, _thread: thread })
     }
 
     /// How long the proxy has been running.
@@ -95,14 +95,5 @@ impl Proxy {
     /// What the proxy has done so far.
     pub fn figures(&self) -> ProxyFigures {
         self.shared.flows.figures(self.route, self.age())
-    }
-}
-
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        if let Some((keep_alive, thread)) = self.thread.take() {
-            drop(keep_alive);
-            let _ = thread.join();
-        }
     }
 }

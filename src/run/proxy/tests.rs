@@ -4,6 +4,7 @@ use super::*;
 use crate::run::sim::tests::profile;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream, UdpSocket};
+use std::thread;
 use std::time::{Duration, Instant};
 
 fn proxy_to(target: SocketAddr, keys: &str, idle: Span) -> Proxy {

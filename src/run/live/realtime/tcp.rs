@@ -3,11 +3,9 @@
 //! A frame is its length in 4 bytes, a message, and 8 bytes of MAC over the message and the frame's number.
 //! An empty message says that the run is over, so that the close which follows is not taken for a broken connection.
 
-use super::udp::LONGEST_SLEEP;
-use crate::engine::pacer::wait::Sleeper;
 use crate::engine::transport::{MAC_BYTES, Packet};
-use crate::model::units::{Span, Time};
-use crate::platform::{Clock, Dozing, raise_thread_priority};
+use crate::model::units::Time;
+use crate::platform::{Clock, DelayTimer, raise_thread_priority};
 use crate::run::live::keys::{Key, KeyPair, Keys};
 use rtrb::{Consumer, Producer, PushError, RingBuffer};
 use std::collections::VecDeque;
@@ -143,16 +141,12 @@ fn write(
         number += 1;
         socket.write_all(&[&(message.len() as u32).to_be_bytes()[..], message, &tag].concat())
     };
-    let mut sleeper = Sleeper::new(Span::ZERO);
+    let mut timer = DelayTimer::new(clock);
     while !queue.is_abandoned() {
-        match queue.peek().map(|(leaves, _)| *leaves) {
-            Err(_) => thread::park_timeout(LONGEST_SLEEP.to_duration()),
-            Ok(leaves) if leaves > clock.now() => sleeper.approach(&mut Dozing(clock), leaves, LONGEST_SLEEP),
-            Ok(_) => {
-                if let Ok((_, message)) = queue.pop() {
-                    put(&message)?;
-                }
-            }
+        if timer.has_come_or_wait(queue.peek().ok().map(|(leaves, _)| *leaves))
+            && let Ok((_, message)) = queue.pop()
+        {
+            put(&message)?;
         }
     }
     put(&[])

@@ -4,12 +4,11 @@
 //! One with no payload only tells the host where that joiner is.
 
 use super::socket_errors::FirstError;
-use crate::engine::pacer::wait::Sleeper;
 use crate::engine::transport::{ENVELOPE_BYTES, MAC_BYTES, MAX_DATAGRAM, Packet};
 use crate::model::event::Stamps;
 use crate::model::units::{HOST, MAX_PEERS, PeerId, Span, Time};
 use crate::platform::datagrams::{self, Received};
-use crate::platform::{Clock, Dozing, raise_thread_priority};
+use crate::platform::{Clock, DelayTimer, Worker, raise_thread_priority};
 use crate::run::live::keys::KeyPair;
 use rtrb::{Consumer, Producer, RingBuffer};
 use std::cmp::Reverse;
@@ -18,13 +17,11 @@ use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
-use std::thread::{self, Thread};
+use std::thread;
 use tokio::sync::oneshot;
 
 /// How many datagrams a queue between threads holds. As in a socket's buffer, any more are dropped and count as loss.
 const QUEUE: usize = 8_192;
-/// How often a thread that delays packets checks whether the run is over.
-pub const LONGEST_SLEEP: Span = Span::millis(50);
 /// How long the receiving thread pauses after an error, so that a dead socket does not make it spin.
 const AFTER_AN_ERROR: Span = Span::millis(2);
 
@@ -63,6 +60,7 @@ pub struct Inbox {
     /// Carries a peer's new keys to the receiving thread.
     new_keys: mpsc::Sender<(PeerId, KeyPair)>,
     _keep_alive: oneshot::Sender<()>,
+    _thread: Worker,
 }
 
 impl Inbox {
@@ -112,12 +110,12 @@ impl Inbox {
                 }
             }
         };
-        thread::Builder::new().name("receive".into()).spawn(move || {
+        let thread = Worker::spawn("receive", move || {
             raise_thread_priority();
             runtime.spawn(receive);
             let _ = runtime.block_on(dropped);
         })?;
-        Ok(Self { queue, refusals, new_keys, _keep_alive: keep_alive })
+        Ok(Self { queue, refusals, new_keys, _keep_alive: keep_alive, _thread: thread })
     }
 
     /// From now on, takes from `peer` only the datagrams that are signed with `keys`.
@@ -190,7 +188,7 @@ pub struct Outbox {
     socket: SendingSocket,
     buffer: Vec<u8>,
     delayed: Producer<Delayed>,
-    delayer: Thread,
+    delayer: Worker,
 }
 
 impl Outbox {
@@ -203,11 +201,7 @@ impl Outbox {
     ) -> io::Result<Self> {
         let (delayed, queue) = RingBuffer::new(QUEUE);
         let own = SendingSocket { socket: socket.try_clone()?, error: error.clone() };
-        let delayer = thread::Builder::new()
-            .name("link".into())
-            .spawn(move || send_later(queue, &own, clock))?
-            .thread()
-            .clone();
+        let delayer = Worker::spawn("link", move || send_later(queue, &own, clock))?;
         Ok(Self {
             addresses: [None; MAX_PEERS],
             me,
@@ -245,7 +239,7 @@ impl Outbox {
             if delay == Span::ZERO {
                 self.socket.send(&self.buffer, address);
             } else if self.delayed.push((now + delay, address, Packet::from_slice(&self.buffer))).is_ok() {
-                self.delayer.unpark();
+                self.delayer.wake();
             }
         }
     }
@@ -258,22 +252,17 @@ impl Outbox {
     }
 }
 
-/// Sends each queued datagram once its emulated delay is over. It has a thread of its own, since tokio's timers would
-/// round the delay to milliseconds.
+/// Sends each queued datagram once its emulated delay is over.
 fn send_later(mut queue: Consumer<Delayed>, socket: &SendingSocket, clock: Clock) {
     raise_thread_priority();
     let mut waiting = BinaryHeap::new();
-    let mut sleeper = Sleeper::new(Span::ZERO);
+    let mut timer = DelayTimer::new(clock);
     while !queue.is_abandoned() {
         waiting.extend(std::iter::from_fn(|| queue.pop().ok()).map(Reverse));
-        match waiting.peek().map(|Reverse((due, ..))| *due) {
-            None => thread::park_timeout(LONGEST_SLEEP.to_duration()),
-            Some(due) if due > clock.now() => sleeper.approach(&mut Dozing(clock), due, LONGEST_SLEEP),
-            Some(_) => {
-                if let Some(Reverse((_, address, bytes))) = waiting.pop() {
-                    socket.send(&bytes, address);
-                }
-            }
+        if timer.has_come_or_wait(waiting.peek().map(|Reverse((due, ..))| *due))
+            && let Some(Reverse((_, address, bytes))) = waiting.pop()
+        {
+            socket.send(&bytes, address);
         }
     }
 }

@@ -201,6 +201,19 @@ fn a_live_run_reaches_the_state_that_sim_does() {
 }
 
 #[test]
+fn the_port_is_free_as_soon_as_a_run_has_ended() {
+    let is_free_at_once = |_| {
+        let (host, address) = host("duration = '200ms'\nlink = { delay = '5ms' }");
+        let _joiner = join(address);
+        until(|| ticks(&host) > 0);
+        drop(host);
+        Port::open(address).is_ok()
+    };
+    // Another test may happen to take the port, so one failure is allowed.
+    assert!((0..4).map(is_free_at_once).filter(|&is_free| !is_free).count() <= 1);
+}
+
+#[test]
 fn a_joiner_that_comes_from_a_new_address_is_answered_there() {
     let (host, address) = host(&format!("duration = '3s'\n{BUSY}"));
     let mut seen = 0;
