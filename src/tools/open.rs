@@ -88,12 +88,7 @@ pub fn profile_in(
     must_exist(path)?;
     match Document::open(path, None)? {
         Document::Profile(source) => Ok(prepare(source).parse(&[])?),
-        other => {
-            let no_run = || InputError::unfit(path, "it has no run; give a capture or a log");
-            let run = other.load(path, Scope::default())?.ok_or_else(no_run)?;
-            warnings.extend(run.warnings);
-            Ok(run.timing.profile)
-        }
+        other => other.profile_of_its_run(path, warnings),
     }
 }
 
@@ -241,6 +236,14 @@ impl Document {
             None if is_called_toml => Ok(Some(Self::Profile(source?))),
             log => Ok(log.map(|log| Self::Log(Box::new(log)))),
         }
+    }
+
+    /// Derives the profile that repeats the run which the document records.
+    pub fn profile_of_its_run(self, path: &Path, warnings: &mut Vec<String>) -> Result<Profile, InputError> {
+        let no_run = || InputError::unfit(path, "it has no run; give a profile, a capture or a log");
+        let run = self.load(path, Scope::default())?.ok_or_else(no_run)?;
+        warnings.extend(run.warnings);
+        Ok(run.timing.profile)
     }
 
     /// Reads the figures of the run that the document records. `path` is where the document came from, and is used to

@@ -7,7 +7,7 @@ use crate::formats::profile::{Profile, Source};
 use crate::model::units::Span;
 use crate::report;
 use crate::run::proxy::{DEFAULT_IDLE, Proxy, Route};
-use crate::tools::open::{Document, InputError, Scope};
+use crate::tools::open::Document;
 use std::path::Path;
 
 /// How often the command checks whether it is time to stop.
@@ -19,12 +19,7 @@ const KEYS_THAT_APPLY: [&str; 6] = ["link", "peer", "event", "population", "seed
 fn source(path: &Path, warnings: &mut Vec<String>) -> Result<Source> {
     match Document::open(path, None)? {
         Document::Profile(source) => Ok(source),
-        document => {
-            let no_run = || InputError::unfit(path, "it has no run; give a profile, a capture or a log");
-            let run = document.load(path, Scope::default())?.ok_or_else(no_run)?;
-            warnings.extend(run.warnings);
-            Ok(Source::of(&path.display().to_string(), &run.timing.profile))
-        }
+        other => Ok(Source::of(&path.display().to_string(), &other.profile_of_its_run(path, warnings)?)),
     }
 }
 
