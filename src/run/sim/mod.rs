@@ -63,9 +63,21 @@ pub fn simulate_cancellable(profile: Profile, is_cancelled: impl Fn() -> bool) -
 
 /// Does as [`simulate_cancellable`], but `gives_up` is shown the analysis of the run so far.
 pub fn simulate_unless(profile: Profile, gives_up: &dyn Fn(&Analysis) -> bool) -> Option<Summary> {
-    let mut analysis = Analysis::new(header(profile));
+    let header = header(profile);
+    summarise_unless(Sim::new(&header).without_packets(), header, gives_up)
+}
+
+/// Does as [`simulate_cancellable`], but records every packet, from which the link is diagnosed.
+pub fn simulate_with_packets(profile: Profile, is_cancelled: &dyn Fn() -> bool) -> Option<Summary> {
+    let header = header(profile);
+    summarise_unless(Sim::new(&header), header, &|_| is_cancelled())
+}
+
+/// Runs `sim`, which was set up from `header`, and returns its summary. Returns `None` soon after `gives_up` is true.
+fn summarise_unless(sim: Sim, header: Header, gives_up: &dyn Fn(&Analysis) -> bool) -> Option<Summary> {
+    let mut analysis = Analysis::new(header);
     let mut was_cancelled = false;
-    let reason = Sim::new(analysis.header()).without_packets().run(|event| {
+    let reason = sim.run(|event| {
         analysis.add(event);
         was_cancelled |= event.seq.is_multiple_of(256) && gives_up(&analysis);
         if was_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -7,7 +7,7 @@ use crate::analysis::{Analysis, Diagnosis, MAX_HITCH_SHARE, Summary};
 use crate::formats::profile::Profile;
 use crate::model::settings::Settings;
 use crate::model::units::Time;
-use crate::run::sim::{analyse, header, simulate_cancellable, simulate_unless};
+use crate::run::sim::{simulate_cancellable, simulate_unless, simulate_with_packets};
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
 
@@ -56,9 +56,11 @@ impl<'a> Bench<'a> {
     }
 
     /// Simulates one run with all its single packets, which a search leaves out, and returns what is diagnosed in it.
-    pub fn diagnoses(&self, settings: Settings, seed: u64) -> Vec<Diagnosis> {
+    pub fn diagnoses(&self, settings: Settings, seed: u64) -> Result<Vec<Diagnosis>, Cancelled> {
         let case = &self.cases[seed as usize % self.cases.len()];
-        analyse(Analysis::new(header(Profile { settings, seed, ..case.clone() }))).summary().diagnoses
+        let profile = Profile { settings, seed, ..case.clone() };
+        let run = simulate_with_packets(profile, &|| self.progress.is_cancelled());
+        run.map(|run| run.diagnoses).ok_or(Cancelled)
     }
 
     /// Simulates more runs with the settings of `tried`, in parallel, until it holds `count` runs. The run with index

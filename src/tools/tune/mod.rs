@@ -258,8 +258,10 @@ fn tune_one_match(
 /// Returns a typical run of the recommended settings. If they are not smooth, it has the diagnoses of the link too.
 fn predicted(found: &Found<'_>, whole: &Bench<'_>) -> Summary {
     let mut run = found.check.middling().clone();
-    if !found.check.is_smooth() && found.ending != Ending::Cancelled {
-        run.diagnoses = whole.diagnoses(found.check.settings, run.seed);
+    if !found.check.is_smooth()
+        && let Ok(diagnoses) = whole.diagnoses(found.check.settings, run.seed)
+    {
+        run.diagnoses = diagnoses;
     }
     run
 }
