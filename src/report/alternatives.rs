@@ -2,6 +2,7 @@
 
 use super::plot::Tone;
 use super::{figure, population, terminal};
+use crate::model::settings::Settings;
 use crate::model::units::text::printable;
 use crate::tools::tune::{Alternative, InconclusiveKind, Tuning, Verdict};
 
@@ -13,9 +14,14 @@ pub const CAPTION: &str = "Each at its best, simulated. Figures are of the worst
 const SAME_LATENCY: f64 = 0.03;
 
 pub fn name(alternative: &Alternative) -> String {
-    match alternative.protocol.description().has_its_own_connection() {
-        true => alternative.protocol.to_string(),
-        false => format!("{} over {}", alternative.protocol, alternative.transport),
+    name_of(&alternative.recommended)
+}
+
+/// Names the protocol of `settings` and, if it has a choice of them, its transport.
+pub fn name_of(settings: &Settings) -> String {
+    match settings.protocol.description().has_its_own_connection() {
+        true => settings.protocol.to_string(),
+        false => format!("{} over {}", settings.protocol, settings.transport),
     }
 }
 

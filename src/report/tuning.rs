@@ -139,13 +139,18 @@ pub fn reason(tuning: &Tuning) -> Option<String> {
 pub fn verdict(tuning: &Tuning) -> String {
     let setting = setting(tuning);
     let reason = reason(tuning).unwrap_or_default();
-    match tuning.verdict {
+    let headline = match tuning.verdict {
         Verdict::Meets => format!("Recommended: {setting}."),
         Verdict::Fails => format!("Fails. {reason} The nearest setting is {setting}."),
         // The model is known to be too optimistic here, so no setting is named: readers would take it as advice.
         Verdict::Inconclusive if lacks(tuning, InconclusiveKind::Model) => format!("Inconclusive. {reason}"),
         Verdict::Inconclusive => format!("Inconclusive. {reason} A first guess is {setting}."),
+    };
+    if tuning.alternatives.is_empty() {
+        return headline;
     }
+    // Without this, the headline would read as the choice among the alternatives.
+    format!("{headline} That is for {}, as in the profile.", alternatives::name_of(&tuning.recommended))
 }
 
 fn lacks(tuning: &Tuning, kind: InconclusiveKind) -> bool {

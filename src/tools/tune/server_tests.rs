@@ -33,6 +33,8 @@ fn each_transport_gets_a_buffer_that_holds_and_the_reliable_ones_need_more() {
     });
     assert!(buffers[0] <= 2 && buffers[1] > buffers[0] && buffers[2] > buffers[0], "{buffers:?}");
     assert_eq!(tuning.recommended, tuning.alternatives[0].recommended);
+    let headline = crate::report::tuning::verdict(&tuning);
+    assert!(headline.ends_with("That is for server over udp, as in the profile."), "{headline}");
 }
 
 #[test]
