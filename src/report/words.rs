@@ -101,6 +101,15 @@ pub fn ending(reason: EndReason) -> &'static str {
     }
 }
 
+/// Says how the run of `summary` ended, like [`ending`]. A recording of the user's own game has no duration, and stopping
+/// is its usual end.
+pub fn ending_of(summary: &Summary, reason: EndReason) -> &'static str {
+    match reason {
+        EndReason::Stopped if summary.own_loop.is_some() => "the recording was closed normally",
+        _ => ending(reason),
+    }
+}
+
 /// Lists the settings on one line, omitting those that the protocol does not use.
 pub fn settings(settings: &Settings) -> String {
     let Settings { protocol, interval, check_ticks, drift_control, sends_per_tick, .. } = settings;
@@ -188,7 +197,7 @@ pub fn game(summary: &Summary) -> Option<String> {
 /// Lists the sentences that head a summary: what was run, for how long, and with which settings, link and events.
 pub fn facts(summary: &Summary) -> Vec<String> {
     let mut facts = Vec::new();
-    let end = summary.end_reason.map_or("it is still running", ending);
+    let end = summary.end_reason.map_or("it is still running", |reason| ending_of(summary, reason));
     facts.push(format!("{}. {:.1} s; {end}.", provenance(summary), summary.duration_ms / 1e3));
     if let Some(game) = game(summary) {
         facts.push(format!("{game}."));

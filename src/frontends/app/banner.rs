@@ -76,7 +76,7 @@ fn sentence(
             let lines = verdict::headlines_without_findings(summary);
             let mut sentences: Vec<_> = lines.iter().map(|(_, text)| text.clone()).collect();
             if reason.is_complete() {
-                sentences.push(format!("The run is over: {}.", words::ending(reason)));
+                sentences.push(format!("The run is over: {}.", words::ending_of(summary, reason)));
             }
             (sentences.join(" "), theme::tone(lines[0].0))
         }

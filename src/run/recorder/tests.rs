@@ -163,6 +163,7 @@ fn merged_drift_is_within_its_stated_bound_and_by_wall_clocks_has_none() {
     // It is 30 ms behind, and half the link's asymmetry cannot be seen.
     assert!((drift.mean + 32.0).abs() < 0.01 && (4.0..4.1).contains(&bound), "{drift:?} {bound}");
     assert!(run.complete && !run.has_finding() && run.peers[0].final_hash.is_some());
+    assert!(crate::report::words::facts(&run)[0].ends_with("the recording was closed normally."));
 
     let run = summary(&merged(&folder, "run.jsonl", [HOST, Script { asks_host: false, ..GUEST }]).unwrap());
     assert!((run.peers[1].stats(Quantity::Drift).unwrap().p50 + 530.0).abs() < 25.0);
