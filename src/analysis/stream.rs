@@ -385,14 +385,14 @@ impl Analysis {
         while let Some(placed) = self.tracks.next_placed() {
             let record = &mut self.records[placed.peer];
             if let Some(drift) = placed.drift {
-                record.add_drift(&placed.point, drift);
+                record.add_drift(placed.point, drift);
             }
-            record.note_hitch(&placed.point, placed.peer_was_late_in.is_some());
+            record.note_hitch(placed.point, placed.peer_was_late_in.is_some());
             if let Some(segment) = placed.peer_was_late_in {
-                record.blame_peer(&placed.point, segment);
+                record.blame_peer(placed.point, segment);
             }
             if let Some(sent) = placed.commands_sent {
-                record.note_commands_sent(&placed.point, sent);
+                record.note_commands_sent(placed.point, sent);
             }
         }
         while let Some(TickHashes { tick, time, hashes }) = self.tracks.next_hashes() {

@@ -11,6 +11,8 @@ use std::collections::VecDeque;
 /// How many past ticks are kept for finding who caused a stall. The search reaches back at most three times the longest
 /// command delay, plus a second's worth of ticks.
 const KEPT_TICKS: u64 = 4_200;
+/// How many old ticks are dropped at a time. Dropping each on its own would fetch it from memory once more.
+const TRIMMED_TOGETHER: usize = 64;
 
 /// One tick of one peer, with what is needed to compare it with the other peers' ticks.
 #[derive(Clone, Copy)]
@@ -132,9 +134,9 @@ impl Track {
 
 /// One tick of one peer, with the results of comparing it with the other peers: the drift, and whether another peer
 /// caused a hitch.
-pub struct Placed {
+pub struct Placed<'a> {
     pub peer: PeerId,
-    pub point: Point,
+    pub point: &'a Point,
     /// The peer's game time minus the mean of the others' at the same instant. `None` if no other was running.
     pub drift: Option<Span>,
     /// If another peer's lateness caused a hitch just before this tick, the index of the segment in which that hitch
@@ -193,15 +195,16 @@ impl Tracks {
 
     /// Takes the next tick, of any peer, whose start time all the other peers have reached, and compares it with their
     /// ticks to find its drift and who caused any hitch. `None` if no tick is ready yet.
-    pub fn next_placed(&mut self) -> Option<Placed> {
-        let (peer, point) = self.by_peer.iter().with_peer_ids().find_map(|(peer, track)| {
+    pub fn next_placed(&mut self) -> Option<Placed<'_>> {
+        let (peer, index) = self.by_peer.iter().with_peer_ids().find_map(|(peer, track)| {
             let point = track.points.get(track.placed)?;
-            self.by_peer.iter().all(|other| other.has_passed(point)).then_some((peer, *point))
+            self.by_peer.iter().all(|other| other.has_passed(point)).then_some((peer, track.placed))
         })?;
         self.by_peer[peer].placed += 1;
-        let drift = self.drift(peer, &point);
-        let peer_was_late_in = self.peer_was_late_in(peer, &point);
-        Some(Placed { peer, point, drift, peer_was_late_in, commands_sent: self.commands_sent(&point) })
+        let point = &self.by_peer[peer].points[index];
+        let drift = self.drift(peer, point);
+        let peer_was_late_in = self.peer_was_late_in(peer, point);
+        Some(Placed { peer, point, drift, peer_was_late_in, commands_sent: self.commands_sent(point) })
     }
 
     /// Returns when the commands that held up the tick `stalled` were first sent, if their sender's ticks show that.
@@ -359,9 +362,9 @@ impl Tracks {
         let oldest =
             self.by_peer.iter().map(still_to_place).min().unwrap_or(Tick::ZERO).saturating_sub(KEPT_TICKS);
         for track in &mut self.by_peer {
-            while track.placed > 1 && track.points[0].tick < oldest {
-                track.points.pop_front();
-                track.placed -= 1;
+            while track.placed > TRIMMED_TOGETHER && track.points[TRIMMED_TOGETHER].tick <= oldest {
+                track.points.drain(..TRIMMED_TOGETHER);
+                track.placed -= TRIMMED_TOGETHER;
             }
         }
     }
