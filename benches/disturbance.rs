@@ -23,6 +23,9 @@ mod linux {
     const INTERVAL: Duration = Duration::from_nanos(16_666_667);
     const ROUNDS: u32 = 5;
     const SECONDS: u32 = 8;
+    /// Keeps the two peers' frames half an interval apart, so that the joiner does not compete with the host for a core.
+    /// A joiner on another device would not either.
+    const FRAMES_APART: &str = "--set settings.drift_control=off --set peer.guest.start=8ms";
 
     #[derive(Default)]
     struct Sample {
@@ -151,12 +154,14 @@ mod linux {
     pub fn main() -> ExitCode {
         let folder = tempfile::tempdir().expect("there is a temporary folder");
         let has_app = cfg!(feature = "gui") && std::env::var_os("DISPLAY").is_some();
-        let [mut rival, mut bare, mut app, mut own] = <[Sample; 4]>::default();
+        let [mut rival, mut bare, mut app, mut bare_apart, mut app_apart, mut own] = <[Sample; 6]>::default();
         for _ in 0..ROUNDS {
             paced(&mut rival, |_, late| late);
             pair(&mut bare, folder.path(), "--headless");
             if has_app {
                 pair(&mut app, folder.path(), "--out host.jsonl.gz");
+                pair(&mut bare_apart, folder.path(), &format!("--headless {FRAMES_APART}"));
+                pair(&mut app_apart, folder.path(), &format!("--out host.jsonl.gz {FRAMES_APART}"));
             }
             recording(&mut own, folder.path());
         }
@@ -168,6 +173,8 @@ mod linux {
         bare.print("Lateness of `precise`, in a headless run");
         if has_app {
             app.print("The same with the app open and a capture being written");
+            bare_apart.print("Headless, with the peers' frames half an interval apart");
+            app_apart.print("The same with the app open and a capture being written");
         }
         own.timing_cpu.clear();
         own.print("A frame's calls to a `Recorder`");
@@ -183,6 +190,10 @@ mod linux {
             (
                 !has_app || percentile(&app.micros, 99) <= 3.0 * percentile(&bare.micros, 99),
                 "a p99 of at most 3 times the headless one with the app open",
+            ),
+            (
+                !has_app || percentile(&app_apart.micros, 99) <= 3.0 * percentile(&bare_apart.micros, 99),
+                "a p99 of at most 3 times the headless one with the app open and the frames apart",
             ),
             (own_us < INTERVAL.as_secs_f64() * 1e6 / 100.0, "recording in under 1% of a frame"),
         ];

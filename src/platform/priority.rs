@@ -5,11 +5,20 @@ use std::time::Duration;
 use std::{fs, thread};
 use thread_priority::ThreadPriority;
 
+/// A time slice that is shorter than Linux's usual one, and long enough for the spin before a frame and the frame's work.
+#[cfg(target_os = "linux")]
+const SHORT_TIME_SLICE: crate::model::units::Span = crate::model::units::Span::micros(500);
+
 /// Asks the scheduler to run this thread ahead of the process's other threads, so that drawing the window and writing
 /// files do not cause the hitches being measured. Most systems grant that only to privileged users, and the run goes on
 /// without it.
+///
+/// On Linux a higher priority is not enough, since a thread that wakes may have to wait some milliseconds for the running
+/// thread's time slice to end. It does not wait if its own slice is shorter, and any user may ask for that.
 pub fn raise_thread_priority() {
     let _ = thread_priority::set_current_thread_priority(ThreadPriority::Max);
+    #[cfg(target_os = "linux")]
+    super::system::request_time_slice(SHORT_TIME_SLICE);
 }
 
 /// Gives this thread the lowest priority, so that other threads run first. This needs no privileges.

@@ -7,12 +7,12 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(all(target_os = "linux", feature = "cli"))]
-pub use unix::make_nicer;
 #[cfg(unix)]
 pub use unix::{
     SLEEP_1MS, is_being_written, keeping_hangups_ignored, mark_as_being_written, now, stay_awake,
 };
+#[cfg(all(target_os = "linux", feature = "cli"))]
+pub use unix::{make_nicer, request_time_slice};
 #[cfg(windows)]
 pub use windows::{
     SLEEP_1MS, is_being_written, keeping_hangups_ignored, mark_as_being_written, now, stay_awake,

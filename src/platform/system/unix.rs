@@ -77,3 +77,46 @@ pub fn make_nicer(id: libc::id_t, steps: i32) {
     // SAFETY: these system calls take no pointers. On Linux they act on the one thread that has this id.
     unsafe { libc::setpriority(libc::PRIO_PROCESS, id, libc::getpriority(libc::PRIO_PROCESS, id) + steps) };
 }
+
+/// Reads how Linux schedules this thread.
+#[cfg(all(target_os = "linux", feature = "cli"))]
+fn scheduling() -> Option<libc::sched_attr> {
+    let mut attributes = std::mem::MaybeUninit::<libc::sched_attr>::zeroed();
+    let size = size_of::<libc::sched_attr>() as libc::c_uint;
+    // SAFETY: the call writes at most `size` bytes, to a struct of integers that is valid as zeroes.
+    unsafe {
+        let status = libc::syscall(libc::SYS_sched_getattr, 0, attributes.as_mut_ptr(), size, 0);
+        (status == 0).then(|| attributes.assume_init())
+    }
+}
+
+/// Asks Linux to run this thread in time slices of `length`, unless the user has chosen another scheduling policy for it.
+/// Kernels before 6.12 ignore the request, and a failure is ignored too.
+#[cfg(all(target_os = "linux", feature = "cli"))]
+pub fn request_time_slice(length: Span) {
+    if let Some(present) = scheduling().filter(|present| present.sched_policy == libc::SCHED_OTHER as u32) {
+        let wanted = libc::sched_attr { sched_runtime: length.0 as u64, ..present };
+        // SAFETY: the call only reads the struct, whose `size` field the kernel has filled in.
+        unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const wanted, 0) };
+    }
+}
+
+#[cfg(all(test, target_os = "linux", feature = "cli"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_for_a_time_slice_changes_the_slice_and_keeps_the_priority() {
+        let request = || {
+            let before = scheduling()?;
+            request_time_slice(Span::micros(300));
+            Some((before, scheduling()?))
+        };
+        // A sandbox may forbid the calls.
+        let Some((before, after)) = std::thread::spawn(request).join().unwrap() else { return };
+        assert_eq!((after.sched_policy, after.sched_nice), (before.sched_policy, before.sched_nice));
+        // A kernel that has no such slices reports none.
+        let has_slices = before.sched_runtime > 0 && before.sched_policy == libc::SCHED_OTHER as u32;
+        assert_eq!(after.sched_runtime, if has_slices { 300_000 } else { before.sched_runtime });
+    }
+}
