@@ -200,7 +200,7 @@ impl Bench {
             ours / theirs
         );
         println!("An hour takes {hour:.2} s and {small:.0} MB, and ten hours {ten:.2} s and {large:.0} MB.");
-        self.hold(ours >= 3.0 * theirs, "sim 3 times as fast as GGRS");
+        self.hold(ours >= 7.0 * theirs, "sim 7 times as fast as GGRS");
         self.hold(
             ten <= 13.0 * hour && large <= 1.25 * small,
             "ten times the length in ten times the time, and flat memory",
