@@ -213,8 +213,8 @@ proptest! {
         // At least 55 ticks are run after it, so that a check can show it.
         let ticks = run(&keys).summary.peers.iter().map(|peer| peer.ticks).min().unwrap();
         let (peer, tick) = (char::from(b'a' + peer % peers as u8), ticks.saturating_sub(55) * share / 100);
-        // A server's client can fall many seconds behind, and the server has to keep the states until it gets there.
-        let history = if keys.contains("protocol=server") { 2_000 } else { 256 };
+        // A server's client can fall behind by most of the run, so the server has to keep the states of all its ticks.
+        let history = if keys.contains("protocol=server") { 5_000 } else { 256 };
         let summary = run(&format!("{keys} \n settings.history_ticks={history} \n fault=[{{kind='extra-draw', peer='{peer}', tick={tick}}}]")).summary;
         let desync = summary.desync.unwrap();
         prop_assert_eq!((desync.tick, desync.exact, desync.fields_at_tick), (Tick(tick), true, Some(Tick(tick))));
