@@ -213,8 +213,10 @@ proptest! {
         // At least 55 ticks are run after it, so that a check can show it.
         let ticks = run(&keys).summary.peers.iter().map(|peer| peer.ticks).min().unwrap();
         let (peer, tick) = (char::from(b'a' + peer % peers as u8), ticks.saturating_sub(55) * share / 100);
-        // A server's client can fall behind by most of the run, so the server has to keep the states of all its ticks.
-        let history = if keys.contains("protocol=server") { 5_000 } else { 256 };
+        // Nobody waits for a server's client or for a host that does not play. Either can fall behind by most of the
+        // run, so the others have to keep the states of all their ticks.
+        let can_fall_behind = keys.contains("protocol=server") || keys.contains("plays=false");
+        let history = if can_fall_behind { 5_000 } else { 256 };
         let summary = run(&format!("{keys} \n settings.history_ticks={history} \n fault=[{{kind='extra-draw', peer='{peer}', tick={tick}}}]")).summary;
         let desync = summary.desync.unwrap();
         prop_assert_eq!((desync.tick, desync.exact, desync.fields_at_tick), (Tick(tick), true, Some(Tick(tick))));
