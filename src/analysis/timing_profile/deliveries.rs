@@ -4,6 +4,7 @@
 //! nothing on such a link, so a simulation on it waits for commands just as long as the game did.
 
 use super::blocks::Blocks;
+use super::pauses::Pauses;
 use crate::engine::link::{LinkRecording, Recorded};
 use crate::model::event::{Event, Kind};
 use crate::model::playback::Playback;
@@ -125,15 +126,20 @@ impl Deliveries {
     /// Returns the link between the host and each joiner of a run of `peers` peers. `None` unless deliveries were
     /// recorded in both directions for every joiner. A server's clients send no ticks, so there the way to the server is
     /// taken to be steady, at the median of the way back.
-    pub fn links(&self, peers: usize, settings: &Settings) -> Option<BTreeMap<PeerId, LinkRecording>> {
+    pub fn links(
+        &self,
+        peers: usize,
+        settings: &Settings,
+        pauses: &Pauses,
+    ) -> Option<BTreeMap<PeerId, LinkRecording>> {
         let link = |joiner: PeerId| {
-            let from_host = self.way(HOST, joiner)?;
+            let from_host = self.way(HOST, joiner, pauses)?;
             let to_host = if settings.protocol.description().is_server_paced() {
                 let back = from_host.delays.as_ref()?;
                 let steady = std::iter::repeat_n(back.percentile(50), back.values().len());
                 Recorded { delays: Playback::new(back.length(), STEP, steady), ..Recorded::default() }
             } else {
-                self.way(joiner, HOST)?
+                self.way(joiner, HOST, pauses)?
             };
             Some((joiner, LinkRecording { to_host, from_host }))
         };
@@ -141,23 +147,30 @@ impl Deliveries {
     }
 
     /// Makes the trace of the deliveries from one peer to another, with one value for each tick.
-    fn way(&self, from: PeerId, to: PeerId) -> Option<Recorded> {
+    fn way(&self, from: PeerId, to: PeerId, pauses: &Pauses) -> Option<Recorded> {
         let blocks = self.blocks.in_order();
         let mut lags: Vec<_> = blocks.iter().flat_map(|(_, block)| &block.lags[from]).copied().collect();
         lags.sort_unstable();
         let usual_lag = *lags.get(lags.len() / 2)?;
         // What is sent while a player is still loading waits for that player, which says nothing of the netcode.
         let both_play_from = self.began_at[from]?.max(self.began_at[to]?);
-        let mut deliveries = Vec::new();
+        let mut marked = Vec::new();
         let mut sent_count = 0;
         for (_, block) in &blocks {
             for (&tick, sent) in block.sent[from].iter().filter(|(_, sent)| sent.at >= both_play_from) {
                 sent_count += 1;
                 // The last ticks of a run are sent and never needed, so they need not arrive.
                 let Some(&arrived) = block.arrived.get(&(from, to, tick)) else { continue };
-                deliveries.push(Delivery { took: arrived - sent.at + usual_lag, interval: sent.interval });
+                marked.push((sent, arrived));
             }
         }
+        let usual = median(marked.iter().map(|&(sent, arrived)| arrived - sent.at));
+        let pauses = pauses.of(to);
+        let delivery = |(sent, arrived): (&Sending, Time)| Delivery {
+            took: pauses.transit(sent.at, arrived, usual) + usual_lag,
+            interval: sent.interval,
+        };
+        let mut deliveries: Vec<_> = marked.into_iter().map(delivery).collect();
         let is_marked_throughout = deliveries.len() as f64 >= sent_count as f64 * LEAST_ARRIVED;
         hold_in_order(&mut deliveries);
         add_missing_second_resends(&mut deliveries);

@@ -4,6 +4,7 @@ use super::as_run;
 use super::deliveries::Deliveries;
 use super::noise::{Estimate, Sequence, Windows};
 use super::observe::Observer;
+use super::pauses::Pauses;
 use super::results::{PeerResults, RunResults, TimingProfile};
 use crate::analysis::metrics::{Figure, FigureSource};
 use crate::analysis::{Analysis, Cause, Fact, Field, LinkIs, PeerSummary, Quantity, Sample, Summary};
@@ -53,6 +54,8 @@ pub struct Gatherer {
     observer: Option<Observer>,
     /// Models the netcode of a game that has its own. `None` for any other run.
     deliveries: Option<Deliveries>,
+    /// The pauses in the loop of a game that has its own netcode. It stays empty for any other run.
+    pauses: Pauses,
     /// The index of the segment that each peer has reached.
     in_segment: [usize; MAX_PEERS],
     /// When the host began each segment.
@@ -71,6 +74,7 @@ impl Gatherer {
             peers: header.devices.iter().map(|_| Gathered::default()).collect(),
             observer: (header.source != Source::Simulated).then(|| Observer::new(header, keep)),
             deliveries: header.has_own_netcode().then(|| Deliveries::new(keep)),
+            pauses: Pauses::new(keep),
             in_segment: [0; MAX_PEERS],
             starts: vec![Time::ZERO],
             sliders: Vec::new(),
@@ -102,6 +106,10 @@ impl Gatherer {
         }
         if let Some(deliveries) = &mut self.deliveries {
             deliveries.add(event, time, &settings, wanted);
+            let pause = self.pauses.add(event, time, settings.interval.span()).filter(|_| wanted);
+            if let Some((pause, observer)) = pause.zip(self.observer.as_mut()) {
+                observer.add_pause(event.peer, pause);
+            }
         }
         self.take_samples();
         time
@@ -192,10 +200,12 @@ impl Gatherer {
         }
         if let Some(observer) = &self.observer {
             let losses: Vec<_> = peers.iter().map(|peer| peer.loss_share).collect();
-            profile.observed = observer.finish(summary.link_is == LinkIs::Impaired, &losses);
+            profile.observed = observer.finish(summary.link_is == LinkIs::Impaired, &losses, &self.pauses);
         }
-        if let Some(links) =
-            self.deliveries.as_ref().and_then(|deliveries| deliveries.links(peers.len(), &profile.settings))
+        if let Some(links) = self
+            .deliveries
+            .as_ref()
+            .and_then(|deliveries| deliveries.links(peers.len(), &profile.settings, &self.pauses))
         {
             profile.observed =
                 Observed { links, deliveries: true, loss_unmeasured: false, ..profile.observed };

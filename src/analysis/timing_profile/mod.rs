@@ -10,6 +10,7 @@ mod file;
 mod gather;
 mod noise;
 mod observe;
+mod pauses;
 mod results;
 #[cfg(test)]
 pub mod tests;

@@ -2,6 +2,7 @@
 //! taken out, so that `sim` does not count them twice.
 
 use super::blocks::Blocks;
+use super::pauses::{Pause, Pauses};
 use crate::engine::link::{LinkRecording, Recorded};
 use crate::formats::capture::Header;
 use crate::formats::profile::{Behaviour, Observed, Profile};
@@ -79,8 +80,11 @@ pub struct Observer {
 /// What happened to one packet on the link.
 #[derive(Clone, Copy)]
 enum Transit {
-    /// The packet arrived after this delay.
-    Took(Span),
+    /// The packet left at the time `sent`, and its arrival was recorded at the time `marked`.
+    Arrived {
+        sent: Time,
+        marked: Time,
+    },
     Lost,
     /// The packet's delay was not measured, but it is not known to be lost.
     Unknown,
@@ -175,10 +179,17 @@ impl Observer {
         }
     }
 
+    /// Takes a pause in the loop of a game that records itself. Such a game's frames do not say how late they were.
+    pub fn add_pause(&mut self, peer: PeerId, pause: &Pause) {
+        if let Some(block) = self.blocks.at(pause.due()) {
+            block.late[peer].push((pause.due(), pause.late));
+        }
+    }
+
     /// Builds the models of the links and devices. `is_impaired` says whether the run added artificial delay, loss or
     /// the like to its real link. `losses` holds each peer's share of lost datagrams, which is needed for a capture
     /// that has round trips but no events for individual packets.
-    pub fn finish(&self, is_impaired: bool, losses: &[Option<f64>]) -> Observed {
+    pub fn finish(&self, is_impaired: bool, losses: &[Option<f64>], pauses: &Pauses) -> Observed {
         let mut observed = Observed::default();
         for (peer, &loss) in losses.iter().with_peer_ids() {
             let Some(during) = self.spans[peer].clone() else { continue };
@@ -189,10 +200,11 @@ impl Observer {
             };
             if let Some(host) = self.spans[HOST].as_ref().filter(|_| peer != HOST) {
                 let during = during.start.max(host.start)..during.end.min(host.end);
-                let ways = self.way(&during, peer, HOST).zip(self.way(&during, HOST, peer));
+                let ways = self.way(&during, peer, HOST, pauses).zip(self.way(&during, HOST, peer, pauses));
                 let link = ways.map(|(to_host, from_host)| LinkRecording { to_host, from_host });
                 // Round trips include what the profile added, and it cannot be taken out again.
-                let by_round_trips = || self.by_round_trips(&during, peer, loss).filter(|_| !is_impaired);
+                let by_round_trips =
+                    || self.by_round_trips(&during, peer, loss, pauses).filter(|_| !is_impaired);
                 if let Some(link) = link.or_else(by_round_trips) {
                     observed.links.insert(peer, link);
                 }
@@ -227,23 +239,26 @@ impl Observer {
 
     /// Models the link from peer `from` to peer `to`, using the delay or loss of each packet that was sent in the
     /// period `during`.
-    fn way(&self, during: &Range<Time>, from: PeerId, to: PeerId) -> Option<Recorded> {
+    fn way(&self, during: &Range<Time>, from: PeerId, to: PeerId, pauses: &Pauses) -> Option<Recorded> {
         let is_stream = self.profile.settings.uses_a_connection();
         let (length, transits) = self.joined(during, |block| {
             let Some(way) = block.ways.get(&(from, to)) else { return Vec::new() };
             let transit = |sent: &Departure| match way.arrivals.get(&sent.number) {
-                Some(Some(arrived)) => Transit::Took((arrived.common - sent.at.common).max(Span::ZERO)),
+                Some(Some(arrived)) => Transit::Arrived { sent: sent.at.common, marked: arrived.common },
                 None if !is_stream => Transit::Lost,
                 _ => Transit::Unknown,
             };
             way.departures.iter().map(|sent| (sent.at.common, transit(sent))).collect()
         });
         let usual = median(transits.iter().filter_map(|&(_, transit)| match transit {
-            Transit::Took(delay) => Some(delay),
+            Transit::Arrived { sent, marked } => Some((marked - sent).max(Span::ZERO)),
             Transit::Lost | Transit::Unknown => None,
         }));
+        let pauses = pauses.of(to);
         let delay = |transit: Option<Transit>| match transit {
-            Some(Transit::Took(delay)) => Some(delay),
+            Some(Transit::Arrived { sent, marked }) => {
+                Some(pauses.transit(sent, marked, usual?).max(Span::ZERO))
+            }
             Some(Transit::Lost) => None,
             Some(Transit::Unknown) | None => usual,
         };
@@ -253,8 +268,18 @@ impl Observer {
 
     /// Models the link of the joiner `peer`, using only the round trips that it measured in the period `during`. `loss`
     /// is the share of datagrams lost in one direction.
-    fn by_round_trips(&self, during: &Range<Time>, peer: PeerId, loss: Option<f64>) -> Option<LinkRecording> {
-        let (length, times) = self.joined(during, |block| block.round_trips[peer].clone());
+    fn by_round_trips(
+        &self,
+        during: &Range<Time>,
+        peer: PeerId,
+        loss: Option<f64>,
+        pauses: &Pauses,
+    ) -> Option<LinkRecording> {
+        let ends = [pauses.of(peer), pauses.of(HOST)];
+        let is_of_the_link =
+            |&(ended, took): &(Time, Span)| !ends.iter().any(|end| end.overlap(ended - took..ended));
+        let (length, times) = self
+            .joined(during, |block| block.round_trips[peer].iter().copied().filter(is_of_the_link).collect());
         let usual = median(times.iter().map(|&(_, round_trip)| round_trip));
         let times: Vec<_> = evenly(length, &times).into_iter().map(|time| time.or(usual)).collect();
         LinkRecording::from_round_trips(length, &times, 1.0 - (1.0 - loss.unwrap_or(0.0)).powi(2))

@@ -1,6 +1,7 @@
 //! A game with its own netcode, played in virtual time, and what `tune` advises for it from its recording.
 
 use super::{Recorder, Recording};
+use crate::analysis::Cause;
 use crate::analysis::metrics::Figure;
 use crate::analysis::timing_profile::TimingProfile;
 use crate::model::units::{Interval, Span, Time};
@@ -28,6 +29,8 @@ struct Game {
     marks_deliveries: bool,
     /// How many frames the second player starts after the first.
     loading_frames: i64,
+    /// How many frames the second player misses, ten seconds into the match.
+    frozen_frames: i64,
 }
 
 const RESENDING: Game = Game {
@@ -37,6 +40,7 @@ const RESENDING: Game = Game {
     seed: 1,
     marks_deliveries: true,
     loading_frames: 0,
+    frozen_frames: 0,
 };
 
 struct Packet {
@@ -118,7 +122,8 @@ fn play(game: Game) -> TimingProfile {
     let mut share = || f64::from(random.next_u32()) / f64::from(u32::MAX);
     let offset = INTERVAL.scaled(share());
     for frame in 0..game.seconds * 30 {
-        for player in [0, 1].into_iter().filter(|&player| player == 0 || frame >= game.loading_frames) {
+        let both_run = frame >= game.loading_frames && !(300..300 + game.frozen_frames).contains(&frame);
+        for player in [0, 1].into_iter().filter(|&player| player == 0 || both_run) {
             let now = Time::after_start(INTERVAL * frame + offset * player as i64);
             clock.store(now.0, Ordering::Relaxed);
             let (acknowledged, ticks) = players[player].frame(game, 1 - player, now);
@@ -184,6 +189,15 @@ fn waiting_for_a_player_to_load_does_not_lengthen_the_advice() {
     let tuning = tuned(Game { is_redundant: true, loading_frames: 90, ..RESENDING });
     assert_eq!(tuning.verdict, Verdict::Meets);
     assert!(tuning.recommended.delay_ticks <= 4, "{:?}", tuning.recommended);
+}
+
+#[test]
+fn a_freeze_is_blamed_on_the_device_and_does_not_lengthen_the_advice() {
+    let tuning = tuned(Game { is_redundant: true, delay_ticks: 5, frozen_frames: 12, ..RESENDING });
+    assert_eq!(tuning.verdict, Verdict::Fails);
+    assert!(tuning.recommended.delay_ticks <= 5, "{:?}", tuning.recommended);
+    let frozen = &tuning.predicted.peers[1];
+    assert!(matches!(frozen.main_cause, Some(Cause::Pacer | Cause::Freeze)), "{:?}", frozen.main_cause);
 }
 
 #[test]
