@@ -207,6 +207,13 @@ fn a_short_run_without_delivery_times_gets_no_first_guess() {
 }
 
 #[test]
+fn a_slow_run_with_too_few_ticks_is_told_to_measure_for_longer_than_it_did() {
+    let lack = tuned(Game { is_redundant: true, delay_ticks: 1, seconds: 14, ..RESENDING }).lack.unwrap();
+    assert_eq!(lack.kind, tune::InconclusiveKind::Data, "{lack:?}");
+    assert!(lack.seen_seconds > 13.0 && lack.needed_seconds > 15.0, "{lack:?}");
+}
+
+#[test]
 fn delivery_times_say_nothing_of_another_interval() {
     let run = play(Game { is_redundant: true, ..RESENDING });
     let tuning =

@@ -189,11 +189,11 @@ pub fn too_little_data(
             "only {} packets were seen each way, and it takes {FEWEST_PACKETS}",
             trace.values().len()
         );
-        return Some(InconclusiveReason::of_data(
-            why,
-            trace.length(),
-            (trace.period() * FEWEST_PACKETS as i64).max(SHORTEST) + Span::secs(1),
-        ));
+        // A trace of deliveries has one value for each tick, so a game that ran slowly took longer than its trace lasts.
+        let seen =
+            profile.observed.seen.filter(|_| profile.observed.plays_deliveries()).unwrap_or(trace.length());
+        let needed = seen.scaled(FEWEST_PACKETS as f64 / trace.values().len() as f64);
+        return Some(InconclusiveReason::of_data(why, seen, needed.max(SHORTEST) + Span::secs(1)));
     }
     let seen = profile.observed.seen?;
     if seen < SHORTEST {
