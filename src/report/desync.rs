@@ -3,7 +3,7 @@
 use super::{terminal, words};
 use crate::formats::profile::toml_text;
 use crate::model::units::text::printable;
-use crate::tools::desync::{ClassTally, Diff, Replay, Shrunk, Soak};
+use crate::tools::desync::{ClassTally, Diff, HASH_FIELD, Replay, Shrunk, Soak};
 use crate::tools::import::state_log::{LogFormat, Reading};
 
 /// Joins lines with newlines, escaping any control characters in them.
@@ -38,9 +38,9 @@ pub fn replay_facts(replay: &Replay) -> Vec<String> {
     );
     if !replay.left_the_path.is_empty() {
         let without =
-            if replay.reproduced == Some(true) { " of the usual build, without planted faults" } else { "" };
+            if replay.reproduced == Some(true) { " on the usual build, without planted faults" } else { "" };
         facts.push(format!(
-            "{} diverged: the rest agree with a rerun{without}.",
+            "{} diverged. The other peers agree with a rerun of the commands{without}.",
             replay.left_the_path.join(" and ")
         ));
     }
@@ -156,6 +156,9 @@ pub fn diff(diff: &Diff) -> String {
         _ if !diff.has_ticks => "one whole state from each".into(),
         1 if diff.desync.is_some() => format!("tick {first_tick}, the first in common"),
         1 => format!("tick {first_tick}, the only one in common"),
+        _ if diff.desync.is_some() => {
+            format!("{ticks_compared} ticks in common, from {first_tick} up to the difference on {last_tick}")
+        }
         _ => format!("{ticks_compared} ticks in common, from {first_tick} to {last_tick}"),
     };
     let mut text = Vec::new();
@@ -168,6 +171,11 @@ pub fn diff(diff: &Diff) -> String {
             text.push(format!("In the logs, tick {} is {:#x}.", desync.tick, desync.tick.0));
         }
         text.extend(odd_one_out(diff));
+        if desync.fields == [HASH_FIELD] && diff.logs.iter().all(|log| log.format == LogFormat::Capture) {
+            text.push(
+                "If the capture holds snapshots of that tick, `stepgauge report` names the fields.".into(),
+            );
+        }
         text.push(format!("Compared: {span}."));
     } else {
         text.push(format!("No difference in {span}."));
@@ -180,8 +188,8 @@ pub fn diff(diff: &Diff) -> String {
 pub fn shrunk(shrunk: &Shrunk) -> String {
     let (before, after, finding) = (&shrunk.before, &shrunk.after, &shrunk.finding);
     printable(&format!(
-        "Simulated, the shrunk profile gives a {} on its own tick {}. Commands: {} of {}. Events: {} of {}. \
-         Peers: {} of {}. Time: {:.1} s of {:.1} s.",
+        "Simulated, the shrunk profile gives a {} on its own tick {}. It keeps {} of {} commands, {} of {} \
+         scripted events, {} of {} peers and {:.1} of {:.1} seconds.",
         finding.kind,
         finding.tick,
         after.commands,

@@ -90,7 +90,7 @@ pub fn verdict(figures: &RangeFigures) -> (Tone, String) {
         }
         _ if peer.smoothness.hitches_too_much() => {
             format!(
-                "hitched before {} of its ticks (limit {limit}%)",
+                "had a hitch on {} of its ticks (limit {limit}%)",
                 figure::percent(peer.smoothness.hitch_share)
             )
         }

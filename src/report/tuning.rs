@@ -178,13 +178,21 @@ fn calibration(Calibration { measured, simulated, agrees, .. }: &Calibration) ->
     ];
     format!(
         "At the run's own settings, the simulation {}. Measured against simulated: {}.",
-        if *agrees {
-            "is close enough to the run, or more cautious"
-        } else {
-            "goes clearly better than the run did"
-        },
+        if *agrees { "passes its check against the run" } else { "goes clearly better than the run did" },
         pairs.into_iter().flatten().collect::<Vec<_>>().join(", ")
     )
+}
+
+/// Explains why a game with its own netcode ran more slowly than its simulation, although the check of the model passed.
+fn time_not_made_up(tuning: &Tuning) -> Option<String> {
+    let check =
+        tuning.calibration.as_ref().filter(|check| check.agrees && tuning.netcode == Netcode::Recorded)?;
+    let (measured, simulated) = check.measured.smoothness.speed.zip(check.simulated.smoothness.speed)?;
+    (simulated - measured > 0.02).then(|| {
+        "The simulation makes up the time that it loses to stalls, and this game seems not to. At a setting that stalls, \
+         expect the game to be slower than simulated."
+            .into()
+    })
 }
 
 /// Lists the sentences that support the verdict of `tune`: what was simulated, with what result, and on which
@@ -193,9 +201,10 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     let check = &tuning.check;
     let margin = tuning.recommended.margin_setting().short_name();
     let is_timed = tuning.predicted.peers.iter().any(|peer| peer.stats(Quantity::CommandLatency).is_some());
+    let who = if tuning.predicted.peers.iter().all(|peer| peer.plays) { "peer" } else { "player" };
     let latency = match is_timed {
         true => format!(
-            "Command latency is {} on average and {} at p95",
+            "For the worst {who}, command latency is {} on average and {} at p95",
             figure::ms(check.command_latency_ms),
             figure::ms(check.command_latency_p95_ms)
         ),
@@ -209,12 +218,12 @@ pub fn evidence(tuning: &Tuning) -> Vec<String> {
     let is_checked = tuning.verdict == Verdict::Meets || lacks(tuning, InconclusiveKind::Data);
     let unseen = if is_checked { " that the search did not see" } else { "" };
     let mut lines = Vec::from_iter(tuning.calibration.as_ref().map(calibration));
+    lines.extend(time_not_made_up(tuning));
     let whose = if lacks(tuning, InconclusiveKind::Model) {
         format!(", and no advice: {} is", setting(tuning))
     } else {
         ":".into()
     };
-    let who = if tuning.predicted.peers.iter().all(|peer| peer.plays) { "peer" } else { "player" };
     let (netcode, packets) = match tuning.netcode {
         Netcode::Engine => (
             tuning.recommended.protocol.to_string(),

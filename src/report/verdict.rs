@@ -147,7 +147,7 @@ fn what_went_wrong(peer: &PeerSummary, peers: &[PeerSummary]) -> String {
             MAX_FAST_FORWARD_SHARE * 100.0
         ),
         None => {
-            format!("{name} hitched before {} of its ticks {limit}", figure::percent(figures.hitch_share))
+            format!("{name} had a hitch on {} of its ticks {limit}", figure::percent(figures.hitch_share))
         }
     }
 }

@@ -232,7 +232,7 @@ impl<'a> Cursor<'a> {
         let mut warnings = Vec::new();
         let mut warn = |warning: &str| warnings.push(printable(&format!("{}: {warning}", self.label)));
         if self.end.is_none() {
-            warn("the capture is torn: it breaks off before the end of the run");
+            warn("the capture is torn, which means that its record breaks off before the end of the run");
         }
         if self.skipped > 0 {
             warn(&format!("{} lines of a kind that this release does not know were skipped", self.skipped));

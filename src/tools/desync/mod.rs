@@ -25,6 +25,7 @@ mod value;
 pub use diff::{Diff, diff};
 pub use error::DesyncError;
 pub use events::{events_of_capture, events_of_simulation};
+pub use logs::HASH_FIELD;
 pub use logs::open_logs;
 #[cfg(test)]
 pub use logs::pairs;
