@@ -176,7 +176,12 @@ impl Console {
         if self.json { self.print_json(document) } else { self.print(&text()) }
     }
 
+    /// Prints `document` on stdout as it is serialised. The summary of a run with many segments can be hundreds of
+    /// megabytes, which is too much to build in memory first.
     pub fn print_json(&mut self, document: &impl Serialize) -> Result<()> {
-        self.print(&serde_json::to_string_pretty(document)?)
+        self.clear_status();
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);
+        unless_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
     }
 }

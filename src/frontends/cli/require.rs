@@ -7,6 +7,16 @@ use crate::analysis::Summary;
 use crate::formats::profile::{Budget, Profile};
 use crate::report::{terminal, verdict};
 use crate::tools::compare::{Gate, Requirement};
+use serde::Serialize;
+
+/// The JSON document of a run: its summary's keys, and then whether it met the requirements.
+#[derive(Serialize)]
+struct JudgedSummary<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    require: Option<&'a Gate>,
+}
 
 /// The conditions that a run must meet, with the budget to check it against. The default requires nothing.
 #[derive(Default)]
@@ -38,11 +48,7 @@ impl Required {
     pub fn print(&self, summary: &Summary, console: &mut Console) -> Result<Outcome> {
         let gate = self.judge(summary);
         if console.json {
-            let mut document = serde_json::to_value(summary)?;
-            if let Some(gate) = &gate {
-                document["require"] = serde_json::to_value(gate)?;
-            }
-            console.print_json(&document)?;
+            console.print_json(&JudgedSummary { summary, require: gate.as_ref() })?;
         } else {
             console.print(&terminal::summary(summary))?;
         }
