@@ -205,7 +205,7 @@ def capture_limits(head: str) -> list[Limit]:
             capture(lambda n: events('"tick","tick":#', n)),
             1_999_000,
             4_000_000,
-            "ticks ahead",
+            "ticks or packets ahead",
         ),
         Limit("capture snapshots", run, capture(lambda n: desync(100_000, n)), 12, 100, ""),
     ]
