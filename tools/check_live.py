@@ -183,7 +183,7 @@ def relayed_among_eight(program: str, seconds: int) -> Json:
         return result(relay)
 
 
-def check_telemetry(program: str, seconds: int) -> list[bool]:
+def check_telemetry(program: str, seconds: int, margin: float) -> list[bool]:
     hosts, joiners, pair = through_relay(program, ["--delay-ms", "15"], profile(seconds))
     checks = [in_step(hosts, joiners)]
     eight = relayed_among_eight(program, seconds)
@@ -193,7 +193,8 @@ def check_telemetry(program: str, seconds: int) -> list[bool]:
         ("one of 8, to the host", eight["to_host"]),
         ("one of 8, from the host", eight["from_host"]),
     ):
-        checks.append(at_most(f"{name}: telemetry over the game's bytes", way["stream_bytes"] / way["bytes"], 1))
+        ratio = way["stream_bytes"] / way["bytes"]
+        checks.append(at_most(f"{name}: telemetry over the game's bytes", ratio, 1 + margin))
     # The relay also counts the pairing before the run, and the last events after it.
     counted = hosts["peers"][1]["telemetry_bytes_sent"] / pair["to_host"]["stream_bytes"]
     checks.append(expect("the joiner's own count over the relay's", counted, 0.9, 0.1))
@@ -387,6 +388,13 @@ def main() -> None:
     parser.add_argument("check", choices=names)
     parser.add_argument("--seconds", type=int, default=30)
     parser.add_argument("--protocol", choices=["strict", "server"], default="strict", help="for the check `night`")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=0,
+        help="for the check `telemetry`: the share by which telemetry may exceed the game's bytes.\n"
+        "A short run needs one, since its count includes the pairing.",
+    )
     args = parser.parse_args()
     if args.check == "relay":
         checks = check_relay(args.program, args.seconds)
@@ -399,7 +407,7 @@ def main() -> None:
     elif args.check == "interfaces":
         checks = [*check_link(args.program), *check_refused_send(args.program)]
     elif args.check == "telemetry":
-        checks = check_telemetry(args.program, args.seconds)
+        checks = check_telemetry(args.program, args.seconds, args.margin)
     elif args.check == "tune":
         checks = [check_tune(args.program, args.seconds, link, delay_ticks) for link, delay_ticks, _ in PREDICTIONS]
     elif args.check == "predict":
