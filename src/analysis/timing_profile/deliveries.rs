@@ -5,6 +5,7 @@
 
 use super::blocks::Blocks;
 use super::pauses::Pauses;
+use super::{TICKS_KEPT, median};
 use crate::engine::link::{LinkRecording, Recorded};
 use crate::model::event::{Event, Kind};
 use crate::model::playback::Playback;
@@ -16,8 +17,6 @@ use std::collections::BTreeMap;
 const STEP: Span = Span::micros(10);
 /// A generous bound on the common clock's error, so that no arrival is filed in an earlier block than its sending.
 const CLOCK_ERROR: Span = Span::millis(250);
-/// How many ticks are remembered while they wait to be paired with a sending. It exceeds the longest command delay.
-const TICKS_KEPT: usize = 2_048;
 /// The least share of the ticks that were sent which must be marked as arrived for the model to be made.
 const LEAST_ARRIVED: f64 = 0.8;
 /// The most second resends that a recording can lack by luck. If more are expected and they are not there, the late
@@ -149,9 +148,7 @@ impl Deliveries {
     /// Makes the trace of the deliveries from one peer to another, with one value for each tick.
     fn way(&self, from: PeerId, to: PeerId, pauses: &Pauses) -> Option<Recorded> {
         let blocks = self.blocks.in_order();
-        let mut lags: Vec<_> = blocks.iter().flat_map(|(_, block)| &block.lags[from]).copied().collect();
-        lags.sort_unstable();
-        let usual_lag = *lags.get(lags.len() / 2)?;
+        let usual_lag = median(blocks.iter().flat_map(|(_, block)| &block.lags[from]).copied())?;
         // What is sent while a player is still loading waits for that player, which says nothing of the netcode.
         let both_play_from = self.began_at[from]?.max(self.began_at[to]?);
         let mut marked = Vec::new();
@@ -164,7 +161,7 @@ impl Deliveries {
                 marked.push((sent, arrived));
             }
         }
-        let usual = median(marked.iter().map(|&(sent, arrived)| arrived - sent.at));
+        let usual = median(marked.iter().map(|&(sent, arrived)| arrived - sent.at)).unwrap_or_default();
         let pauses = pauses.of(to);
         let delivery = |(sent, arrived): (&Sending, Time)| Delivery {
             took: pauses.transit(sent.at, arrived, usual) + usual_lag,
@@ -199,26 +196,20 @@ fn hold_in_order(deliveries: &mut [Delivery]) {
     }
 }
 
-fn median(spans: impl Iterator<Item = Span>) -> Span {
-    let mut spans: Vec<_> = spans.collect();
-    spans.sort_unstable();
-    spans.get(spans.len() / 2).copied().unwrap_or_default()
-}
-
 /// Makes up for a recording that was lucky, and saw fewer resends get lost than its own rate of resends implies.
 ///
 /// If one delivery in 25 needs a resend, so does one resend in 25. Those few decide the command delay, and half a minute
 /// often has none. So some of the resent deliveries are made to wait for a second resend, until there are as many as
 /// expected.
 fn add_missing_second_resends(deliveries: &mut [Delivery]) {
-    let usual = median(deliveries.iter().map(|delivery| delivery.took));
+    let usual = median(deliveries.iter().map(|delivery| delivery.took)).unwrap_or_default();
     // Reading the socket once a frame makes steps of one interval, so a resend has to stand out from those.
     let is_resent = |&index: &usize| {
         let Delivery { took, interval } = deliveries[index];
         took - deliveries[index - 1].took.max(usual) > interval * 3 / 2
     };
     let resent: Vec<_> = (1..deliveries.len()).filter(is_resent).collect();
-    let cost = median(resent.iter().map(|&index| deliveries[index].took - usual));
+    let cost = median(resent.iter().map(|&index| deliveries[index].took - usual)).unwrap_or_default();
     let (twice, once): (Vec<usize>, Vec<usize>) =
         resent.iter().partition(|&&index| deliveries[index].took - usual > cost * 3 / 2);
     let expected = (resent.len().pow(2) as f64 / deliveries.len().max(1) as f64).round() as usize;

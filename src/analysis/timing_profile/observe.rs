@@ -2,6 +2,7 @@
 //! taken out, so that `sim` does not count them twice.
 
 use super::blocks::Blocks;
+use super::median;
 use super::pauses::{Pause, Pauses};
 use crate::engine::link::{LinkRecording, Recorded};
 use crate::formats::capture::Header;
@@ -362,12 +363,6 @@ impl Block {
         };
         way.departures.iter().filter_map(delay).min()
     }
-}
-
-fn median(values: impl Iterator<Item = Span>) -> Option<Span> {
-    let mut sorted: Vec<_> = values.collect();
-    sorted.sort_unstable();
-    sorted.get(sorted.len() / 2).copied()
 }
 
 /// Resamples `items`, which are sorted by offset, into evenly spaced slots over `length`, at the items' mean rate.

@@ -4,6 +4,7 @@
 //! that took those marks at face value would blame the network for what the device did.
 
 use super::blocks::Blocks;
+use super::{TICKS_KEPT, median};
 use crate::model::event::{Event, Kind};
 use crate::model::units::{MAX_PEERS, PeerId, Span, Tick, Time};
 use std::collections::{BTreeMap, VecDeque};
@@ -11,9 +12,6 @@ use std::ops::Range;
 
 /// The usual gap between frames is the median of this many of the latest gaps.
 const GAPS_KEPT: usize = 9;
-/// How many ticks are remembered between the arrival of their commands and their start. It exceeds the longest command
-/// delay.
-const TICKS_KEPT: usize = 2_048;
 
 /// A gap between two frames that is more than a tick interval longer than usual, and was not a wait for commands.
 pub struct Pause {
@@ -42,6 +40,7 @@ impl Pause {
 #[derive(Default)]
 struct Loop {
     frame_began: Option<Time>,
+    /// The latest gaps between frames, oldest first.
     gaps: VecDeque<Span>,
     /// The time spent in ticks since the latest frame began.
     work: Span,
@@ -52,7 +51,9 @@ struct Loop {
     /// When the commands of each coming tick were complete.
     arrivals: BTreeMap<Tick, Time>,
     has_run_a_tick: bool,
+    /// Whether the game has called the recorder's `stall` so far.
     marks_stalls: bool,
+    /// Whether the game has called the recorder's `commands_arrived` so far.
     marks_arrivals: bool,
 }
 
@@ -63,7 +64,7 @@ impl Loop {
             // Before the first tick, a long frame is the game loading.
             if gap > interval
                 && self.has_run_a_tick
-                && let Some(usual) = self.usual_gap().filter(|&usual| gap > usual + interval)
+                && let Some(usual) = median(self.gaps.iter().copied()).filter(|&usual| gap > usual + interval)
             {
                 let late = (gap - usual.max(self.work)).max(Span::ZERO);
                 let pause = Pause { during: previous..now, read_by: now + interval / 2, late };
@@ -78,12 +79,6 @@ impl Loop {
         }
         self.work = Span::ZERO;
         self.waits.clear();
-    }
-
-    fn usual_gap(&self) -> Option<Span> {
-        let mut gaps = Vec::from(self.gaps.clone());
-        gaps.sort_unstable();
-        gaps.get(gaps.len() / 2).copied()
     }
 
     fn add_wait(&mut self, wait: Range<Time>) {
@@ -172,8 +167,8 @@ impl PausesOfPeer<'_> {
 
     /// Estimates how long something took to reach this peer, given when it was `sent` and when its arrival was `marked`.
     ///
-    /// If it was marked as a pause ended, all that is known is that it had not arrived when the pause began. It is
-    /// then taken to have needed the `usual` time, or the time until the pause if that is longer.
+    /// An arrival that was marked just after a pause may have come at any time during that pause. It is taken to have
+    /// needed the `usual` time, or the time until the pause began if that is longer.
     pub fn transit(&self, sent: Time, marked: Time, usual: Span) -> Span {
         match self.first_after(marked).filter(|pause| pause.during.start < marked) {
             Some(pause) => (marked - sent).min(usual.max(pause.during.start - sent)),
